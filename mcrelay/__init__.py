@@ -1,0 +1,57 @@
+"""Buffer-aided relay selection: fast Monte Carlo simulation, baselines and Q-learning."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `mcrelay.kernels` needs no h5py and `--help` no Numba.
+_HOMES = {
+    "DivergenceError": "errors",
+    "Estimate": "result",
+    "InputError": "errors",
+    "McrelayError": "errors",
+    "Policy": "policies.policy",
+    "Result": "result",
+    "Results": "study.results",
+    "Scenario": "scenario",
+    "Stop": "progress",
+    "WriteError": "errors",
+    "load": "study.results",
+    "load_policy": "policies.policy",
+    "resume": "study.running",
+    "run": "study.running",
+    "simulate": "study.running",
+    "train": "policies.training",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from mcrelay.errors import DivergenceError as DivergenceError
+    from mcrelay.errors import InputError as InputError
+    from mcrelay.errors import McrelayError as McrelayError
+    from mcrelay.errors import WriteError as WriteError
+    from mcrelay.policies.policy import Policy as Policy
+    from mcrelay.policies.policy import load_policy as load_policy
+    from mcrelay.policies.training import train as train
+    from mcrelay.progress import Stop as Stop
+    from mcrelay.result import Estimate as Estimate
+    from mcrelay.result import Result as Result
+    from mcrelay.scenario import Scenario as Scenario
+    from mcrelay.study.results import Results as Results
+    from mcrelay.study.results import load as load
+    from mcrelay.study.running import resume as resume
+    from mcrelay.study.running import run as run
+    from mcrelay.study.running import simulate as simulate
+
+
+def __getattr__(name: str) -> Any:
+    if name == "kernels":
+        return importlib.import_module(f"{__name__}.kernels")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "kernels", "__version__"]

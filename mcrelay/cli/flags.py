@@ -1,0 +1,111 @@
+"""Flags made from declared settings."""
+
+import argparse
+import dataclasses
+import re
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from mcrelay.errors import InputError, SettingError
+from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.settings import OneOrMore, Settings, Switch
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports bad input in one line, and leaves flags that were not given out of its result."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+        # argparse would take -1e1, -3,5 or -inf for a flag.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def typed(text: str) -> int | float | str:
+    """A number if the text is one. The setting's own check judges it either way."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def spelled(value: object) -> str:
+    """A value as it is typed on the command line."""
+    if isinstance(value, list | tuple):
+        return " ".join(map(spelled, value))
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return "none" if value is None else str(value)
+
+
+def explain(error: Exception) -> str:
+    """An error's message in one line, with a setting spelled as its flag."""
+    message = str(error)
+    if isinstance(error, SettingError):
+        value = "" if isinstance(error.value, bool) else f" {spelled(error.value)}"
+        message = f"{flag(error.name)}{value}: {error.problem}"
+    return " ".join(message.splitlines())
+
+
+def add_settings(
+    parser: Parser, title: str, settings: type[Settings], only: Iterable[str] | None = None
+) -> None:
+    fields = [
+        field for field in dataclasses.fields(settings) if field.name in (only or [field.name])
+    ]
+    group = parser.add_argument_group(title)
+    for field in fields:
+        default = "chosen to suit" if field.default is None else spelled(field.default)
+        _add(group, field, default)
+
+
+def add_hyperparameters(parser: Parser) -> None:
+    fields: dict[str, dict[str, dataclasses.Field[Any]]] = {}
+    for learner, recipe in LEARNERS.items():
+        for field in dataclasses.fields(recipe):
+            fields.setdefault(field.name, {})[learner] = field
+    group = parser.add_argument_group("learning")
+    for owners in fields.values():
+        defaults = {learner: spelled(field.default) for learner, field in owners.items()}
+        is_shared = len(owners) == len(LEARNERS) and len(set(defaults.values())) == 1
+        each = ", ".join(f"{value} for {learner}" for learner, value in defaults.items())
+        _add(group, next(iter(owners.values())), min(defaults.values()) if is_shared else each)
+
+
+def _add(group: Any, field: dataclasses.Field[Any], default: str) -> None:
+    allowed, meaning = field.metadata["allowed"], field.metadata["meaning"]
+    if isinstance(allowed, Switch):
+        action = argparse.BooleanOptionalAction if field.default else "store_true"
+        group.add_argument(flag(field.name), action=action, help=meaning)
+        return
+    group.add_argument(
+        flag(field.name),
+        type=typed,
+        nargs="+" if isinstance(allowed, OneOrMore) else None,
+        metavar="DB" if field.name.endswith("_db") else "X",
+        help=f"{meaning} (default: {default})",
+    )
+
+
+def add_output(parser: Parser, out_help: str) -> None:
+    parser.add_argument("--out", metavar="FILE", help=out_help)
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    add_json(parser)
+
+
+def add_json(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def given(arguments: dict[str, Any], *settings: type[Settings]) -> dict[str, Any]:
+    """The values of those flags of `settings` that the user gave."""
+    names = [name for each in settings for name in each.names()]
+    return {name: arguments[name] for name in names if name in arguments}

@@ -1,0 +1,53 @@
+"""Print a results file's table again, or describe a saved policy."""
+
+from typing import Any
+
+from mcrelay.cli.console import print_json
+from mcrelay.cli.flags import Parser, add_json, spelled
+from mcrelay.policies.policy import Policy
+from mcrelay.storage.formats import POLICY, RESULTS, read
+from mcrelay.study.results import Results, get_results
+from mcrelay.study.table import describe, wrapped
+
+
+def add_flags(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    add_json(parser)
+
+
+def print_results(results: Results, as_json: bool) -> None:
+    if as_json:
+        print_json(results.as_dict())
+    else:
+        print(results)
+        if results.file:
+            print(f"File: {results.file}{'' if results.complete else ' (incomplete)'}", flush=True)
+
+
+def print_policy(policy: Policy, file: str, as_json: bool) -> None:
+    rewards = policy.curve["reward"]
+    reward = float(rewards[-max(1, len(rewards) // 10) :].mean())
+    recipe = policy.recipe.as_dict()
+    if as_json:
+        facts = {"file": file, "learner": policy.name, "seed": policy.seed, "final_reward": reward}
+        print_json({**facts, "scenario": policy.scenario.as_dict(), "recipe": recipe})
+        return
+    flags = ", ".join(f"{name}={spelled(value)}" for name, value in recipe.items())
+    lines = [
+        *describe(policy.scenario),
+        f"Learner    {policy.name}, seed {policy.seed}",
+        f"Recipe     {flags}",
+        f"Reward     {reward:.4f} a step over the last tenth of training, exploration included",
+    ]
+    print(wrapped(lines, 11), f"File: {file}", sep="\n", flush=True)
+
+
+def main(arguments: dict[str, Any], command: str) -> int:
+    path = arguments["file"]
+    with read(path, RESULTS, POLICY) as file:
+        stored = Policy.get(file) if file.attrs["format"] == POLICY else get_results(file, path)
+    if isinstance(stored, Policy):
+        print_policy(stored, path, "json" in arguments)
+    else:
+        print_results(stored, "json" in arguments)
+    return 0

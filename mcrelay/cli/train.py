@@ -1,0 +1,41 @@
+"""Train one learner, and save the policy with its learning curve."""
+
+from typing import Any
+
+from mcrelay.cli.console import INTERRUPTED, say, supervise
+from mcrelay.cli.flags import Parser, add_hyperparameters, add_output, add_settings, given
+from mcrelay.cli.run import new_output
+from mcrelay.cli.show import print_policy
+from mcrelay.engine.options import Options
+from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.policies.training import Training
+from mcrelay.progress import Progress
+from mcrelay.scenario import Scenario
+
+
+def add_flags(parser: Parser) -> None:
+    parser.add_argument("--learner", required=True, metavar="NAME", help=" or ".join(LEARNERS))
+    add_output(parser, "the policy's file (default: a new one under outputs/)")
+    add_settings(parser, "randomness", Options, only=["seed"])
+    add_settings(parser, "scenario", Scenario)
+    add_hyperparameters(parser)
+
+
+def main(arguments: dict[str, Any], command: str) -> int:
+    training = Training(
+        Scenario(**given(arguments, Scenario)),
+        arguments["learner"],
+        arguments.get("seed", 0),
+        given(arguments, *LEARNERS.values()),
+    )
+    with new_output(arguments, training.learner) as output:
+
+        def work(progress: Progress) -> None:
+            policy = training.run(progress)
+            policy.write(output, command)
+            print_policy(policy, str(output.path), "json" in arguments)
+
+        if supervise(work):
+            return 0
+    say("Interrupted; no policy was saved.")
+    return INTERRUPTED

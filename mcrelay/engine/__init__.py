@@ -1,0 +1,1 @@
+"""Monte Carlo simulation: replicas, threads, warm-up and intervals."""

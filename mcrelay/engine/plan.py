@@ -1,0 +1,47 @@
+"""How a simulation shares out its slots. The thread count has no say, so it changes no count."""
+
+from typing import NamedTuple
+
+from mcrelay.engine.options import Options, replica_bytes
+from mcrelay.engine.warmup import find_settling
+from mcrelay.policies.deploy import Deployed
+from mcrelay.progress import Progress
+from mcrelay.scenario import Scenario
+
+_FEWEST_REPLICAS, _MOST_REPLICAS = 256, 8192
+_MOST_STATE_BYTES = 2**25  # each checkpoint writes all of it
+_MOST_BATCHES = 64
+
+
+class Plan(NamedTuple):
+    replicas: int
+    warmup: int
+    spread: bool
+    """Whether the replicas start from random fills, not empty."""
+    batches: int
+    """For intervals, a single replica's slots are cut into this many."""
+    settles: bool
+    """Whether the warm-up is enough, as far as the pilot can tell."""
+
+
+def _replica_count(scenario: Scenario, slots: int, warmup: int) -> int:
+    """Enough for steady intervals, and more, for more cores, while their warm-up costs little."""
+    most = min(
+        _MOST_REPLICAS, _MOST_STATE_BYTES // replica_bytes(scenario), slots // (64 * warmup or 1)
+    )
+    return max(_FEWEST_REPLICAS, 1 << max(most.bit_length() - 1, 0))
+
+
+def make_plan(scenario: Scenario, policy: Deployed, options: Options, progress: Progress) -> Plan:
+    settling = find_settling(scenario, policy, options.seed, options.slots, progress)
+    needed = 2 * settling.slots
+    warmup = needed if options.warmup is None else options.warmup
+    replicas = options.replicas or _replica_count(scenario, options.slots, max(warmup, needed))
+    replicas = min(replicas, options.slots)
+    # A learned policy can be stuck for good in states that it never meets from the empty start.
+    spread = policy.forgets_start and warmup > 0
+    # A short warm-up does no harm to replicas so long that it would be 1% of them.
+    is_long_enough = warmup >= settling.slots or options.slots / replicas >= 100 * settling.slots
+    settles = is_long_enough and (settling.reached or not policy.forgets_start or warmup > needed)
+    batches = max(1, min(_MOST_BATCHES, options.slots // settling.slots)) if replicas == 1 else 1
+    return Plan(replicas, warmup, spread, batches, settles)

@@ -1,0 +1,123 @@
+"""Any number of replicas, played in lockstep: in blocks of lanes, and the blocks on threads."""
+
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.lanes.block import Block, State
+from mcrelay.lanes.layout import COUNTERS, LANES
+from mcrelay.lanes.loop import slot_loop
+from mcrelay.lanes.recorder import Recording
+from mcrelay.policies.deploy import Deployed
+from mcrelay.scenario import Scenario
+
+Counts = dict[str, NDArray[np.int64]]
+
+_SECONDS_A_TURN = 0.1  # Ctrl-C has to wait for a kernel to return
+_FIRST_TURN_WORK = 3e6  # in relays a slot: some milliseconds
+
+
+class Replicas:
+    """Replica i runs on the seed's stream `first_stream + i`, whatever thread plays it."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        policy: Deployed,
+        count: int,
+        seed: int,
+        first_stream: int = 0,
+        threads: int = 1,
+    ) -> None:
+        self.count, self._seed, self._first_stream = count, seed, first_stream
+        self.blocks = [
+            Block(scenario, min(LANES, count - first), seed, first_stream + first)
+            for first in range(0, count, LANES)
+        ]
+        self._data = [policy.new_data() for _ in self.blocks]
+        self._loop = slot_loop(policy.chooser, int(self.blocks[0].model.relaying))
+        self._threads = min(threads, len(self.blocks))
+        self._pool = ThreadPoolExecutor(self._threads)
+        self.turn = 1 + int(_FIRST_TURN_WORK / (policy.cost * LANES * len(self.blocks)))
+        """How many slots to `play` at once, to be back in time."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    @property
+    def fills(self) -> NDArray[np.int32]:
+        """Shaped (relays, replicas)."""
+        return np.concatenate([block.fills for block in self.blocks], axis=1)
+
+    def _rng(self, block: int, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, self._first_stream + block * LANES, purpose])
+
+    def spread(self) -> None:
+        """Start from uniformly random fills."""
+        for index, block in enumerate(self.blocks):
+            block.spread(self._rng(index, 1))
+
+    def stagger(self) -> None:
+        """Put a random half of the replicas one slot ahead.
+
+        The total fill alternates in parity, so replicas in step would all see the same half of
+        the states in each slot.
+        """
+        before = self.get_state()
+        self.play(1)
+        for index, block in enumerate(self.blocks):
+            waits = self._rng(index, 2).random(LANES) < 0.5
+            for name, array in block.state.items():
+                if "stream" not in name:
+                    np.copyto(array, before[name][index], where=waits)
+
+    def play(self, steps: int, recording: Recording | None = None) -> Counts:
+        """Play `steps` slots in every replica, and return what each one counted."""
+        totals = np.zeros((len(self.blocks), len(COUNTERS), LANES), np.int64)
+        held_before = self.fills.sum(axis=0)
+
+        def play_block(i: int) -> None:
+            arguments = self.blocks[i].arguments
+            self._loop(*arguments, self._data[i], steps, totals[i], recording, i * LANES)
+
+        start = time.perf_counter()
+        is_worth_threads = self._threads > 1 and steps > 64
+        list((self._pool.map if is_worth_threads else map)(play_block, range(len(self.blocks))))
+        in_time = steps * _SECONDS_A_TURN / max(time.perf_counter() - start, 1e-6)
+        if steps >= self.turn:
+            self.turn = 1 + int(min(in_time, 16 * steps))
+
+        counts = dict(zip(COUNTERS, np.hstack(list(totals))[:, : self.count], strict=True))
+        # Each success either took a packet in or delivered one.
+        kept = self.fills.sum(axis=0) - held_before
+        counts["delivered"] = (steps - counts["cop"] - counts["sop"] - counts["drop"] - kept) // 2
+        counts["slots"] = np.full(self.count, steps, np.int64)
+        return counts
+
+    def take_longest_stall(self) -> int:
+        """The longest that a head packet has stalled since the last call."""
+        longest = max(int(block.fields["longest_stall"]) for block in self.blocks)
+        for block in self.blocks:
+            block.fields["longest_stall"] = 0
+        return longest
+
+    def get_state(self) -> State:
+        """A copy, with the block as each array's first axis."""
+        states = [block.state for block in self.blocks]
+        return {name: np.stack([state[name] for state in states]) for name in states[0]}
+
+    def set_state(self, saved: Mapping[str, NDArray[Any]]) -> None:
+        buffer = self.blocks[0].model.buffer
+        fills, fronts = saved["fill"], saved["front"]
+        if min(fills.min(), fronts.min()) < 0 or fills.max() > buffer or fronts.max() >= buffer:
+            raise ValueError("a buffer is out of range")
+        for index, block in enumerate(self.blocks):
+            for name, array in block.state.items():
+                array[:] = saved[name][index]

@@ -1,0 +1,28 @@
+"""The errors that users are meant to see."""
+
+
+class McrelayError(Exception):
+    """A failure whose message says all that a user needs."""
+
+
+class InputError(McrelayError, ValueError):
+    """Bad input, found before any work starts."""
+
+
+class SettingError(InputError):
+    """A bad value for one named setting. The command line spells the name as a flag."""
+
+    def __init__(self, name: str, value: object, problem: str) -> None:
+        super().__init__(name, value, problem)
+        self.name, self.value, self.problem = name, value, problem
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value!r}: {self.problem}"
+
+
+class DivergenceError(McrelayError):
+    """Training blew up, so there is no policy."""
+
+
+class WriteError(McrelayError, OSError):
+    """A file could not be written. Its last good version is still in place."""

@@ -1,0 +1,55 @@
+"""How this package's functions are compiled and cached."""
+
+import contextlib
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+from numba.core.caching import FunctionCache
+
+Jitted = Any
+"""A Numba dispatcher, whose argument types are known only when it is compiled."""
+
+# Python's error model checks each division for zero, which stops the vectoriser.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+
+rule: Callable[..., Jitted] = njit(forceinline=True, **_OPTIONS)
+"""Compiles a function of bare numbers into each of its callers."""
+
+inline: Callable[..., Jitted] = njit(
+    forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
+)
+"""Like `rule`, for code that only kernels call. It allocates nothing and counts no references."""
+
+
+@functools.cache
+def _source_checksum() -> int:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    texts = (source.read_bytes() for source in sources)
+    return zlib.crc32(b"".join(text for text in texts if b"kernels." in text or b"numba" in text))
+
+
+class _SourceKeyedCache(FunctionCache):
+    """Numba's own key misses edits to callees, and never matches a closure over a jitted one."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
+        return sig, codegen.magic_tuple(), _source_checksum()
+
+    def _guard_against_spurious_io_errors(self) -> Any:
+        return contextlib.suppress(OSError)  # a full disk costs a compilation, not the run
+
+
+def kernel(function: Callable[..., Any], variant: str = "") -> Jitted:
+    """Compile an entry point that releases the GIL and is cached on disk.
+
+    For a closure, `variant` must name everything that it closes over.
+    """
+    if variant:
+        function.__qualname__ = f"{function.__name__}_{variant}"
+    compiled: Jitted = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # raised where no cache folder is writable
+        compiled._cache = _SourceKeyedCache(function)
+    return compiled

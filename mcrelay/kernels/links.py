@@ -1,0 +1,105 @@
+"""SNRs, capacities and link states. Every SNR is linear."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy import float32, int32
+
+from mcrelay.kernels.compiler import rule
+from mcrelay.kernels.simd import where
+
+UNRELIABLE, INSECURE, USABLE = int32(0), int32(1), int32(2)
+"""The paper's link states."""
+
+AF, AF_MEMORYLESS, DF = int32(0), int32(1), int32(2)
+"""Relaying modes."""
+
+NO_STALL_LIMIT = int32(2**31 - 1)
+
+_ONE = float32(1)  # a Python 1 would turn float32 into float64
+
+
+class Model(NamedTuple):
+    """The constants that a slot's rules need."""
+
+    buffer: int
+    relaying: int
+    stall_limit: int
+    threshold_snr: float
+    leak_snr: float
+
+
+@rule
+def af_snr(first: float, second: float) -> float:
+    """Eq. 6: the end-to-end SNR of two amplify-and-forward hops, xy / (x + y + 1).
+
+    >>> af_snr(3.0, 4.0)
+    1.5
+    """
+    return first / (first + _ONE + second) * second
+
+
+@rule
+def capacity(snr: float) -> float:
+    """Eq. 7: ½ log₂(1 + SNR) in bit/s/Hz. The half is the price of two slots a packet.
+
+    >>> round(capacity(15.0), 12)
+    2.0
+    """
+    return np.log1p(snr) / math.log(4.0)
+
+
+@register_jitable
+def threshold_snr(rate: float) -> float:
+    """The least SNR whose capacity reaches `rate`.
+
+    >>> threshold_snr(7.0)
+    16383.0
+    """
+    return 4.0**rate - 1.0
+
+
+@register_jitable
+def leak_snr(rate: float, secrecy_rate: float) -> float:
+    """The eavesdropper's SNR above which max(0, θ - its capacity) < ζ (Eq. 8).
+
+    That never holds at ζ = 0, so the result is then infinite.
+    """
+    return threshold_snr(rate - secrecy_rate) if secrecy_rate > 0 else math.inf
+
+
+@rule
+def relayed_snr(relaying: int, stored_snr: float, second_snr: float) -> float:
+    """The SNR at whoever hears a relay, for a packet that reached it at `stored_snr`."""
+    return where(relaying != DF, af_snr(stored_snr, second_snr), second_snr)
+
+
+@rule
+def first_hop_state(snr: float, threshold_snr: float) -> int:
+    """`USABLE` if the source's link carries the rate, else `UNRELIABLE`."""
+    return where(snr >= threshold_snr, USABLE, UNRELIABLE)
+
+
+@rule
+def second_hop_state(
+    destination_snr: float, eavesdropper_snr: float, threshold_snr: float, leak_snr: float
+) -> int:
+    """The state of a relay's link, from the end-to-end SNRs at its two listeners."""
+    secrecy = where(eavesdropper_snr > leak_snr, INSECURE, USABLE)
+    return where(destination_snr >= threshold_snr, secrecy, UNRELIABLE)
+
+
+@rule
+def relay_states(
+    model: Model, fill: int, head_snr: float, sr: float, rd: float, re: float
+) -> tuple[int, int]:
+    """The states of one relay's two links, from its buffer and this slot's three SNRs."""
+    stored = where((model.relaying == AF) & (fill > 0), head_snr, sr)
+    destination = relayed_snr(model.relaying, stored, rd)
+    eavesdropper = relayed_snr(model.relaying, stored, re)
+    return (
+        first_hop_state(sr, model.threshold_snr),
+        second_hop_state(destination, eavesdropper, model.threshold_snr, model.leak_snr),
+    )

@@ -1,0 +1,165 @@
+"""One network in float64, stepped on the caller's own SNRs and actions."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.kernels.baselines import NEVER, Link, beats, relay_links
+from mcrelay.kernels.compiler import rule
+from mcrelay.kernels.links import (
+    AF,
+    DF,
+    NO_STALL_LIMIT,
+    UNRELIABLE,
+    Model,
+    leak_snr,
+    relay_states,
+    threshold_snr,
+)
+from mcrelay.kernels.outcomes import (
+    FORWARD,
+    RECEIVE,
+    SUCCESS,
+    count_stall,
+    is_available,
+    must_drop,
+    outcome,
+)
+
+Snrs = NDArray[np.floating]
+"""One linear SNR for each relay."""
+
+
+class Network(NamedTuple):
+    """The buffers of K relays, and the constants of their rules."""
+
+    model: Model
+    fills: NDArray[np.int64]
+    stalls: NDArray[np.int64]
+    fronts: NDArray[np.int64]
+    packets: NDArray[np.float64]
+    """First-hop SNRs, a ring a relay: its oldest packet is `packets[k, fronts[k]]`."""
+
+
+@rule
+def new_network(
+    relays: int = 3,
+    buffer: int = 3,
+    rate: float = 7.0,
+    secrecy_rate: float = 0.1,
+    relaying: int = int(AF),
+    stall_limit: int = 100,
+) -> Network:
+    """A network with empty buffers. `stall_limit` may be `NO_STALL_LIMIT`."""
+    if relays < 1 or buffer < 1:
+        raise ValueError("relays and buffer must be at least 1")
+    if not 0 <= secrecy_rate < rate < math.inf:
+        raise ValueError("the rates must have 0 <= secrecy_rate < rate")
+    if not AF <= relaying <= DF:
+        raise ValueError("relaying must be AF, AF_MEMORYLESS or DF")
+    if not 1 <= stall_limit <= NO_STALL_LIMIT:
+        raise ValueError("stall_limit must be from 1 to NO_STALL_LIMIT")
+    model = Model(
+        int(buffer),
+        np.int64(relaying),  # type: ignore[arg-type]
+        np.int64(stall_limit),  # type: ignore[arg-type]
+        threshold_snr(float(rate)),
+        leak_snr(float(rate), secrecy_rate),
+    )
+    counts = np.zeros((3, relays), np.int64)
+    return Network(model, counts[0], counts[1], counts[2], np.zeros((relays, buffer)))
+
+
+@rule
+def _check_snrs(network: Network, snrs: Snrs) -> None:
+    if len(snrs) != len(network.fills):
+        raise ValueError("each array of SNRs needs one value a relay")
+    for snr in snrs:
+        if not 0 <= snr < math.inf:
+            raise ValueError("an SNR must be finite, linear and not negative")
+
+
+@rule
+def _check_slot(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> None:
+    _check_snrs(network, sr)
+    _check_snrs(network, rd)
+    _check_snrs(network, re)
+
+
+@rule
+def _states(network: Network, k: int, sr: Snrs, rd: Snrs, re: Snrs) -> tuple[int, int]:
+    head = network.packets[k, network.fronts[k]]
+    snrs = np.float64(sr[k]), np.float64(rd[k]), np.float64(re[k])
+    states: tuple[int, int] = relay_states(network.model, network.fills[k], head, *snrs)
+    return states
+
+
+@rule
+def link_states(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> NDArray[np.int64]:
+    """The 2K link states, in the order of the actions: first hops, then second hops."""
+    _check_slot(network, sr, rd, re)
+    relays = len(network.fills)
+    states = np.empty(2 * relays, np.int64)
+    for k in range(relays):
+        states[k], states[relays + k] = _states(network, k, sr, rd, re)
+    return states
+
+
+@rule
+def select(
+    score: Callable[[Link], float], network: Network, sr: Snrs, rd: Snrs, re: Snrs, re_mean: Snrs
+) -> int:
+    """The action that a jitted scoring rule takes. Ties go to the higher SNR."""
+    _check_slot(network, sr, rd, re)
+    _check_snrs(network, re_mean)
+    relays, buffer = len(network.fills), network.model.buffer
+    action, best_score, best_snr = 2 * relays, float(NEVER), math.inf
+    for k in range(relays):
+        snrs = np.float64(sr[k]), np.float64(rd[k]), np.float64(re[k]), np.float64(re_mean[k])
+        for link in relay_links(k, snrs, _states(network, k, sr, rd, re), network.fills[k], buffer):
+            if is_available(link.hop, link.fill, buffer):
+                value = score(link)
+                if math.isnan(value):
+                    raise ValueError("the rule gave a link a score of NaN")
+                if beats(value, link.snr, best_score, best_snr):
+                    action, best_score, best_snr = link.hop * relays + k, value, link.snr
+    return action
+
+
+@rule
+def _remove_head(network: Network, k: int) -> None:
+    network.fronts[k] = (network.fronts[k] + 1) % network.model.buffer
+    network.fills[k] -= 1
+    network.stalls[k] = 0
+
+
+@rule
+def step(network: Network, sr: Snrs, rd: Snrs, re: Snrs, action: int) -> tuple[int, int]:
+    """Play one slot in place. Returns its outcome and the number of packets dropped.
+
+    Actions 0 to K-1 receive at a relay, K to 2K-1 forward from one, and 2K idles.
+    """
+    _check_slot(network, sr, rd, re)
+    model, fills, relays = network.model, network.fills, len(network.fills)
+    if not 0 <= action <= 2 * relays or action != int(action):
+        raise ValueError("the action must be a whole number from 0 to 2 * relays")
+    result, drops = outcome(UNRELIABLE, False), 0
+    for k in range(relays):
+        first, second = _states(network, k, sr, rd, re)
+        network.stalls[k] = count_stall(model, network.stalls[k], fills[k], second)
+        if action == k:
+            result = outcome(first, is_available(RECEIVE, fills[k], model.buffer))
+            if result == SUCCESS:
+                network.packets[k, (network.fronts[k] + fills[k]) % model.buffer] = sr[k]
+                fills[k] += 1
+        elif action == relays + k:
+            result = outcome(second, is_available(FORWARD, fills[k], model.buffer))
+            if result == SUCCESS:
+                _remove_head(network, k)
+        if must_drop(model, network.stalls[k]):
+            _remove_head(network, k)
+            drops += 1
+    return result, drops

@@ -1,0 +1,99 @@
+"""The vector tricks: a loop that LLVM must vectorise, a branch-free select and aligned storage."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
+
+from mcrelay.kernels.compiler import Jitted
+
+_WIDTH, _INTERLEAVE = 16, 2
+LANE_GROUP = _WIDTH * _INTERLEAVE
+"""Lanes that one turn of a vector loop handles."""
+
+_I32 = ir.IntType(32)
+
+
+class _Distinct(ir.MDValue):
+    """A `distinct` metadata node, which llvmlite cannot spell."""
+
+    def __init__(self, module: ir.Module) -> None:
+        super().__init__(module, [], name=str(len(module.metadata)))
+
+    def descr(self, buf: list[str]) -> None:
+        buf.append("distinct ")
+        super().descr(buf)
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
+def _mark_parallel(module: ir.Module, body: ir.Block) -> None:
+    accesses, hints = _Distinct(module), _Distinct(module)
+    settings = [
+        ["llvm.loop.parallel_accesses", accesses],
+        ["llvm.loop.unroll.disable"],
+        ["llvm.loop.vectorize.width", _I32(_WIDTH)],
+        ["llvm.loop.interleave.count", _I32(_INTERLEAVE)],
+    ]
+    hints.operands = (hints, *map(module.add_metadata, settings))
+    for instruction in body.instructions:
+        if isinstance(instruction, ir.CallInstr):  # inlining hands this to each load and store
+            instruction.set_metadata("llvm.access.group", accesses)
+    body.terminator.set_metadata("llvm.loop", hints)
+
+
+def _each_lane(typing: Any, step: Any, block: Any, *args: Any) -> Any:
+    call = step.get_call_type(typing, (types.intp, block, *args), {})
+
+    def codegen(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled = step.dispatcher.overloads[call.args]
+        context.add_linking_libs([compiled.library])
+        function = context.declare_function(builder.module, compiled.fndesc)
+        groups = builder.load(builder.bitcast(values[1], _I32.as_pointer()))
+        groups = builder.zext(groups, cgutils.intp_t)
+        lanes = builder.mul(groups, groups.type(LANE_GROUP))
+        largest = cgutils.alloca_once_value(builder, _I32(0))
+        builder.store(_I32(0), largest)
+        with cgutils.for_range(builder, lanes) as loop:
+            arguments = [loop.index, values[1], *cgutils.unpack_tuple(builder, values[2])]
+            _, value = context.call_conv.call_function(
+                builder, function, call.return_type, call.args, arguments
+            )
+            if call.return_type == types.int32:
+                so_far = builder.load(largest)
+                larger = builder.icmp_signed(">", value, so_far)
+                builder.store(builder.select(larger, value, so_far), largest)
+            body = builder.block
+        _mark_parallel(builder.module, body)
+        return builder.load(largest)
+
+    return types.int32(step, block, types.StarArgTuple.from_types(args)), codegen
+
+
+each_lane: Jitted = intrinsic(_each_lane)
+"""`each_lane(step, block, *args)` calls `step(lane, block, *args)` for each lane in use.
+
+It promises LLVM that lanes are independent. The record `block` starts with the number of lane
+groups in use, as an int32. If `step` returns an int32, the largest (or 0) is returned. `step`
+must not raise.
+"""
+
+
+def _where(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
+    return yes(types.boolean, yes, yes), lambda _, builder, __, values: builder.select(*values)
+
+
+where: Jitted = intrinsic(_where)
+"""`yes if condition else no`, in the type of `yes`: Numba cannot widen it, nor LLVM branch."""
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,110 @@
+"""Choosing an action in every lane from the paper's state: the link states and the fills."""
+
+from typing import Any
+
+import numpy as np
+from numpy import float32, int32, uint32
+from numpy.typing import NDArray
+
+from mcrelay.kernels.compiler import inline, kernel
+from mcrelay.kernels.links import UNRELIABLE, USABLE, Model
+from mcrelay.kernels.outcomes import FORWARD, RECEIVE, is_available, outcome
+from mcrelay.kernels.simd import LANE_GROUP, each_lane, where
+from mcrelay.lanes.dense import LaneNetwork, best_actions
+from mcrelay.lanes.layout import LANES, Record
+from mcrelay.lanes.slot import Chooser, States, tally
+
+
+@inline
+def _judge(lane: int, block: Record, relay: Record, relays: int, model: Model) -> None:
+    action, fill = block.action[lane], relay.fill[lane]
+    receives, forwards = action == relay.index, action == int32(relays + relay.index)
+    state = where(forwards, relay.states[1, lane], relay.states[0, lane])
+    available = is_available(where(forwards, FORWARD, RECEIVE), fill, model.buffer)
+    so_far = where(relay.index == 0, outcome(UNRELIABLE, False), block.result[lane])
+    block.result[lane] = where(receives | forwards, outcome(state, available), so_far)
+    block.snr[lane] = where(receives, relay.sr[lane], block.snr[lane])
+
+
+@inline
+def _tally(lane: int, block: Record) -> None:
+    tally(lane, block, block.result[lane])
+
+
+@inline
+def act(block: Record, relays: Record, model: Model) -> None:
+    """Find and tally the outcome of whatever `action` each lane holds."""
+    for k in range(len(relays)):
+        each_lane(_judge, block, relays[k], int32(len(relays)), model)
+    each_lane(_tally, block)
+
+
+@inline
+def _index_state(
+    lane: int, block: Record, relay: Record, relays: int, model: Model, states: States, _: Any
+) -> None:
+    """Row-major over (fill, first hop usable, second hop's state) of relay 0, of relay 1, …"""
+    relay.states[0, lane], relay.states[1, lane] = states
+    digit = int32(6 * relay.fill[lane] + where(states[0] == USABLE, 3, 0) + states[1])
+    scale = where(relay.index == 0, int32(0), int32(6 * (model.buffer + 1)))
+    block.state_index[lane] = int32(block.state_index[lane] * scale) + digit
+
+
+@inline
+def _decide_by_table(block: Record, relays: Record, model: Model, table: NDArray[np.uint8]) -> None:
+    for lane in range(block.groups * LANE_GROUP):
+        block.action[lane] = table[uint32(block.state_index[lane])]
+    act(block, relays, model)
+
+
+@inline
+def _encode(
+    inputs: NDArray[float32], lane: int, k: int, relays: int, states: States, fill: int, buffer: int
+) -> None:
+    """First-hop states, second-hop states, then fills, each scaled to [0, 1]."""
+    inputs[k, lane] = float32(states[0]) * float32(0.5)
+    inputs[uint32(relays + k), lane] = float32(states[1]) * float32(0.5)
+    inputs[uint32(2 * relays + k), lane] = float32(fill) / float32(buffer)
+
+
+@inline
+def _encode_state(
+    lane: int,
+    block: Record,
+    relay: Record,
+    relays: int,
+    model: Model,
+    states: States,
+    network: LaneNetwork,
+) -> None:
+    relay.states[0, lane], relay.states[1, lane] = states
+    k = uint32(relay.index)
+    _encode(network.inputs, lane, k, relays, states, relay.fill[lane], model.buffer)
+
+
+@inline
+def _decide_by_network(block: Record, relays: Record, model: Model, network: LaneNetwork) -> None:
+    best_actions(block, network)
+    act(block, relays, model)
+
+
+TABLE = Chooser("table", _index_state, _decide_by_table)
+NETWORK = Chooser("network", _encode_state, _decide_by_network)
+
+
+@kernel
+def tabulate(
+    blocks: Record, network: LaneNetwork, relays: int, buffer: int, table: NDArray[np.uint8]
+) -> None:
+    """Fill a table for `TABLE` with the actions that `NETWORK` would take."""
+    block = blocks[0]
+    for first in range(0, len(table), LANES):
+        for lane in range(LANES):
+            rest = first + lane
+            for k in range(relays - 1, -1, -1):
+                rest, digit = divmod(rest, 6 * (buffer + 1))
+                states = 2 * (digit // 3 % 2), digit % 3
+                _encode(network.inputs, lane, k, relays, states, digit // 6, buffer)
+        best_actions(block, network)
+        for lane in range(min(LANES, len(table) - first)):
+            table[first + lane] = block.action[lane]

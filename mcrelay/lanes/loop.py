@@ -1,0 +1,56 @@
+"""The slot loop, compiled once for each way to choose and each relaying mode."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy import int32
+from numpy.typing import NDArray
+
+from mcrelay.kernels.compiler import Jitted, inline, kernel
+from mcrelay.kernels.links import Model
+from mcrelay.lanes.buffers import Ring
+from mcrelay.lanes.layout import COUNTERS, LANES, Record
+from mcrelay.lanes.recorder import Recording, record
+from mcrelay.lanes.slot import Chooser, close_slot, open_slot
+
+# The lanes count in int32, and 64 relays of 1,024 packets add up to 2¹⁶ a slot to `held`.
+_STEPS_BETWEEN_FLUSHES = 2**14
+
+
+@inline
+def with_relaying(model: Model, relaying: int) -> Model:
+    """Put a constant in place of the model's mode, so that the other modes' code falls away."""
+    return Model(model[0], int32(relaying), model[2], model[3], model[4])
+
+
+@functools.cache
+def slot_loop(chooser: Chooser, relaying: int) -> Jitted:
+    """A kernel that plays `steps` slots in a block, and adds what it counts to `totals`."""
+    name, look, decide, blind = chooser
+
+    def play(
+        blocks: Record,
+        relays: Record,
+        ring: Ring,
+        model: Model,
+        policy: Any,
+        steps: int,
+        totals: NDArray[np.int64],
+        recording: Recording | None,
+        first_replica: int,
+    ) -> None:
+        block, model = blocks[0], with_relaying(model, relaying)
+        for start in range(0, steps, _STEPS_BETWEEN_FLUSHES):
+            for step in range(start, min(steps, start + _STEPS_BETWEEN_FLUSHES)):
+                open_slot(block, relays, model, blind, look, policy)
+                decide(block, relays, model, policy)
+                if recording is not None:
+                    record(block, relays, model, blind, recording, step, first_replica)
+                close_slot(block, relays, ring, model)
+            for counter in range(len(COUNTERS)):
+                for lane in range(LANES):
+                    totals[counter, lane] += block.counts[counter, lane]
+                    block.counts[counter, lane] = 0
+
+    return kernel(play, variant=f"{name}_{relaying}")

@@ -1,0 +1,67 @@
+"""Recording each slot of a block, for traces."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.kernels.compiler import inline
+from mcrelay.kernels.fading import exponential
+from mcrelay.kernels.links import Model
+from mcrelay.kernels.outcomes import must_drop
+from mcrelay.kernels.simd import each_lane, where
+from mcrelay.kernels.streams import lane_bits
+from mcrelay.lanes.layout import OUTCOME_SHIFT, Record
+from mcrelay.lanes.slot import lane_states
+
+_ACTION_MASK = (1 << OUTCOME_SHIFT) - 1
+
+
+class Recording(NamedTuple):
+    """Arrays whose first two axes are the slot and the replica."""
+
+    link_states: NDArray[np.uint8]
+    fills: NDArray[np.uint16]
+    action: NDArray[np.uint8]
+    outcome: NDArray[np.uint8]
+    drops: NDArray[np.uint8]
+
+
+def new_recording(steps: int, replicas: int, relays: int) -> Recording:
+    return Recording(
+        np.zeros((steps, replicas, 2 * relays), np.uint8),
+        np.zeros((steps, replicas, relays), np.uint16),
+        np.zeros((steps, replicas), np.uint8),
+        np.zeros((steps, replicas), np.uint8),
+        np.zeros((steps, replicas), np.uint8),
+    )
+
+
+@inline
+def _reveal(
+    lane: int, block: Record, relay: Record, relays: int, model: Model, blind: bool
+) -> None:
+    if blind:  # the links that it never drew come from a second stream, so that no count changes
+        unseen = relay.re_mean * exponential(lane_bits(block.trace_stream, lane))
+        chosen = block.move[lane] & _ACTION_MASK == relays + relay.index
+        relay.re[lane] = where(chosen, block.overheard[lane], unseen)
+    relay.states[0, lane], relay.states[1, lane] = lane_states(lane, relay, model)
+
+
+@inline
+def record(
+    block: Record, relays: Record, model: Model, blind: bool, into: Recording, step: int, first: int
+) -> None:
+    """Note a slot that is decided but not yet closed. The block's first replica is `first`."""
+    count = len(relays)
+    for lane in range(block.lanes):
+        into.action[step, first + lane] = block.move[lane] & _ACTION_MASK
+        into.outcome[step, first + lane] = block.move[lane] >> OUTCOME_SHIFT
+    for k in range(count):
+        relay = relays[k]
+        each_lane(_reveal, block, relay, count, model, blind)
+        for lane in range(block.lanes):
+            into.link_states[step, first + lane, k] = relay.states[0, lane]
+            into.link_states[step, first + lane, count + k] = relay.states[1, lane]
+            into.fills[step, first + lane, k] = relay.fill[lane]
+            into.drops[step, first + lane] += must_drop(model, relay.stall[lane])

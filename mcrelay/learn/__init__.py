@@ -1,0 +1,1 @@
+"""Q-learning, tabular and deep. Nothing here knows about relays."""

@@ -1,0 +1,49 @@
+"""Hyperparameters. The defaults are the paper's, where it gives one."""
+
+from dataclasses import dataclass
+
+from mcrelay.errors import SettingError
+from mcrelay.settings import OneOrMore, Real, Settings, Whole, setting
+
+_PROBABILITY = Real(0, 1)
+_MOST_LAYERS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Settings):
+    """What every Q-learner needs."""
+
+    episodes: int = setting(20_000, Whole(1, 10**7), "training episodes")
+    episode_steps: int = setting(2_000, Whole(1, 10**5), "steps of experience an episode")
+    discount: float = setting(0.9, Real(0, 0.9999), "the discount factor, gamma")
+    learning_rate: float = setting(0.1, Real(1e-9, 1), "the step size")
+    epsilon_start: float = setting(1.0, _PROBABILITY, "the first episode's share of random actions")
+    epsilon_decay: float = setting(0.998, _PROBABILITY, "the factor on that share, an episode")
+    epsilon_min: float = setting(0.1, _PROBABILITY, "the least share of random actions")
+
+    def epsilon(self, episode: int) -> float:
+        return max(self.epsilon_min, self.epsilon_start * self.epsilon_decay**episode)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeepRecipe(Recipe):
+    """What deep Q-learning needs besides."""
+
+    hidden: int | tuple[int, ...] = setting(
+        (64, 64), OneOrMore(Whole(1, 1024)), "the width of each hidden layer"
+    )
+    replay_size: int = setting(2_000, Whole(1, 10**6), "steps that the replay buffer holds")
+    batch_size: int = setting(128, Whole(1, 2**14), "steps in a gradient step's batch")
+    target_period: int = setting(100, Whole(1, 10**7), "episodes between target network copies")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.layers) > _MOST_LAYERS:
+            raise SettingError("hidden", self.hidden, f"must be at most {_MOST_LAYERS} widths")
+        if self.batch_size > self.replay_size:
+            problem = f"must be at most the replay size, {self.replay_size}"
+            raise SettingError("batch_size", self.batch_size, problem)
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return self.hidden if isinstance(self.hidden, tuple) else (self.hidden,)

@@ -1,0 +1,1 @@
+"""Policies: their names, training, storage and deployment on the engine."""

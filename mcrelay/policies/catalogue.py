@@ -1,0 +1,44 @@
+"""The built-in policies by name. Nothing here is compiled, so bad input is refused at once."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from mcrelay.errors import InputError, SettingError
+from mcrelay.learn.recipes import DeepRecipe, Recipe
+from mcrelay.scenario import Scenario
+
+BASELINES = ("max-link", "max-ratio", "balance")
+LEARNERS: dict[str, type[Recipe]] = {"tql": Recipe, "dql-paper": DeepRecipe}
+BUILT_IN = (*BASELINES, *LEARNERS)
+
+_MOST_TABLE_GIB = 2
+
+
+def obstacle(name: str, scenario: Scenario) -> str | None:
+    """Why a built-in policy cannot run in a scenario, if it cannot."""
+    gibibytes = Decimal(8 * scenario.states * scenario.actions) / 2**30
+    if name != "tql" or gibibytes <= _MOST_TABLE_GIB:
+        return None
+    return (
+        f"with {scenario.relays} relays and buffers of {scenario.buffer}, its table of "
+        f"{Decimal(scenario.states):.3g} states by {scenario.actions} actions would need "
+        f"{gibibytes:.3g} GiB, and the limit is {_MOST_TABLE_GIB} GiB"
+    )
+
+
+def recipes(learners: Iterable[str], hyperparameters: Mapping[str, Any]) -> dict[str, Recipe]:
+    """Each learner's recipe. A hyperparameter goes to each learner that has it: one must."""
+    made = {}
+    for learner in learners:
+        names = LEARNERS[learner].names()
+        made[learner] = LEARNERS[learner](
+            **{name: value for name, value in hyperparameters.items() if name in names}
+        )
+    for name, value in hyperparameters.items():
+        owners = [learner for learner, recipe in LEARNERS.items() if name in recipe.names()]
+        if not owners:
+            raise InputError(f"there is no setting called {name!r}")
+        if not made.keys() & owners:
+            raise SettingError(name, value, f"applies only when training {' or '.join(owners)}")
+    return made

@@ -1,0 +1,64 @@
+"""Putting a policy into the form that the slot loop runs."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.kernels.baselines import balance, max_link, max_ratio
+from mcrelay.lanes.block import Block
+from mcrelay.lanes.dense import lane_network
+from mcrelay.lanes.layout import LANES
+from mcrelay.lanes.learned import NETWORK, TABLE, tabulate
+from mcrelay.lanes.scoring import scoring
+from mcrelay.lanes.slot import Chooser
+from mcrelay.policies.policy import Policy
+
+_RULES = {"max-link": max_link, "max-ratio": max_ratio, "balance": balance}
+
+# A table runs some 15 times as fast as a network, and this many products take about 0.3 s.
+_MOST_PRODUCTS_TO_TABULATE = 2e10
+_MOST_STATES_TO_TABULATE = 2**22
+_PRODUCTS_IN_THE_TIME_OF_A_RELAY = 80
+
+
+class Deployed(NamedTuple):
+    chooser: Chooser
+    new_data: Callable[[], Any]
+    """Makes the `policy` argument for one block."""
+    cost: float
+    """The work in one slot, in units of one relay's."""
+    forgets_start: bool
+    """Whether it is known to reach the same long run from any fills."""
+
+
+def action_table(policy: Policy) -> NDArray[np.uint8]:
+    """The policy's action in every state."""
+    if policy.network is None:
+        assert policy.table is not None
+        return policy.table
+    scenario = policy.scenario
+    table = np.empty(scenario.states, np.uint8)
+    network = lane_network(policy.network.sizes, policy.network.parameters)
+    blocks = Block(scenario, LANES, 0, 0).blocks
+    tabulate(blocks, network, scenario.relays, scenario.buffer, table)
+    return table
+
+
+def deploy(policy: str | Policy, relays: int) -> Deployed:
+    """`policy` is a baseline's name or a trained policy."""
+    if isinstance(policy, str):
+        rule = _RULES[policy]
+        return Deployed(scoring(rule, snr_only=rule is max_link), lambda: None, relays, True)
+    if network := policy.network:
+        products = len(network.parameters)
+        if policy.scenario.states > min(
+            _MOST_STATES_TO_TABULATE, _MOST_PRODUCTS_TO_TABULATE / products
+        ):
+            new_data = functools.partial(lane_network, network.sizes, network.parameters)
+            cost = relays + products / _PRODUCTS_IN_THE_TIME_OF_A_RELAY
+            return Deployed(NETWORK, new_data, cost, False)
+    table = action_table(policy)
+    return Deployed(TABLE, lambda: table, relays, False)

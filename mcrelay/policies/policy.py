@@ -1,0 +1,107 @@
+"""A trained policy, and its file."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Self
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.errors import SettingError
+from mcrelay.learn.curve import CURVE, Curve
+from mcrelay.learn.mlp import MLP, parameter_count
+from mcrelay.learn.recipes import Recipe
+from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.scenario import Scenario
+from mcrelay.storage.formats import POLICY, get_attributes, put_array, put_attributes, read, stamp
+from mcrelay.storage.output import OutputFile
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """What a learner made: an action for each state, as a table or as a network of Q-values."""
+
+    name: str
+    scenario: Scenario
+    """Where it was trained. It runs in any scenario with the same relays and buffer."""
+    seed: int
+    recipe: Recipe
+    curve: Curve = field(repr=False)
+    """`curve["reward"]`, `curve["loss"]` and `curve["epsilon"]` have a value an episode."""
+    table: NDArray[np.uint8] | None = field(default=None, repr=False)
+    network: MLP | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        # The kernels check no bounds, so nothing misshapen may reach them.
+        scenario, table, network = self.scenario, self.table, self.network
+        if table is not None:
+            fits = table.dtype == np.uint8 and table.shape == (scenario.states,)
+            fits = fits and bool(table.max() < scenario.actions)
+        else:
+            fits = (
+                network is not None
+                and (network.sizes[0], network.sizes[-1]) == (3 * scenario.relays, scenario.actions)
+                and network.parameters.shape == (parameter_count(network.sizes),)
+                and network.parameters.dtype == np.float32
+                and bool(np.isfinite(network.parameters).all())
+            )
+        if not fits:
+            raise ValueError("the policy's table or network does not fit its scenario")
+
+    def check_fits(self, scenario: Scenario, label: str) -> None:
+        """Refuse a scenario of another size, calling this policy `label`."""
+        own = self.scenario
+        if (own.relays, own.buffer) != (scenario.relays, scenario.buffer):
+            problem = (
+                f"was trained for relays={own.relays}, buffer={own.buffer}, but this scenario "
+                f"has relays={scenario.relays}, buffer={scenario.buffer}"
+            )
+            raise SettingError("policy", label, problem)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the policy and its learning curve as HDF5."""
+        with OutputFile(path, overwrite) as output:
+            self.write(output)
+
+    def write(self, output: OutputFile, command: str = "") -> None:
+        with output.replacing() as file:
+            stamp(file, POLICY, command)
+            self.put(file)
+
+    def put(self, group: h5py.Group) -> None:
+        put_attributes(group, {"name": self.name, "seed": self.seed})
+        put_attributes(group.create_group("scenario"), self.scenario.as_dict())
+        put_attributes(group.create_group("recipe"), self.recipe.as_dict())
+        for name in CURVE.names or ():
+            put_array(group, f"curve/{name}", self.curve[name])
+        if self.table is not None:
+            put_array(group, "table", self.table, compress=True)
+        if self.network is not None:
+            for index, layer in enumerate(self.network.layers):
+                put_array(group, f"layers/{index}", layer)
+
+    @classmethod
+    def get(cls, group: h5py.Group) -> Self:
+        attributes = get_attributes(group)
+        network = None
+        if "layers" in group:
+            layers = [group[f"layers/{index}"][()] for index in range(len(group["layers"]))]
+            sizes = (layers[0].shape[1] - 1, *[len(layer) for layer in layers])
+            network = MLP(sizes, np.concatenate([layer.ravel() for layer in layers]))
+        columns = [group[f"curve/{name}"][()] for name in CURVE.names or ()]
+        return cls(
+            name=attributes["name"],
+            scenario=Scenario(**get_attributes(group["scenario"])),
+            seed=attributes["seed"],
+            recipe=LEARNERS[attributes["name"]](**get_attributes(group["recipe"])),
+            curve=np.asarray(np.rec.fromarrays(columns, CURVE)),
+            table=group["table"][()] if "table" in group else None,
+            network=network,
+        )
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    """Read a saved policy. Loading runs no code from the file."""
+    with read(path, POLICY) as file:
+        return Policy.get(file)

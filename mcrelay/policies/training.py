@@ -1,0 +1,54 @@
+"""Training a learner in a scenario."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mcrelay.errors import SettingError
+from mcrelay.learn.recipes import DeepRecipe
+from mcrelay.policies.catalogue import LEARNERS, obstacle, recipes
+from mcrelay.policies.policy import Policy
+from mcrelay.progress import Progress, silent
+from mcrelay.scenario import Scenario
+from mcrelay.settings import SEEDS, Choice, checked
+
+
+class Training:
+    """A request to train, checked at once and carried out by `run`."""
+
+    def __init__(
+        self, scenario: Scenario, learner: str, seed: int, hyperparameters: Mapping[str, Any]
+    ) -> None:
+        self.learner: str = checked("learner", learner, Choice(tuple(LEARNERS)))
+        if problem := obstacle(self.learner, scenario):
+            raise SettingError("learner", self.learner, problem)
+        self._scenario, self._seed = scenario, checked("seed", seed, SEEDS)
+        self._recipe = recipes([self.learner], hyperparameters)[self.learner]
+
+    def run(self, progress: Progress) -> Policy:
+        # Numba is slow to import, so it waits until the input has passed its checks.
+        from mcrelay.learn.dql import train_dql
+        from mcrelay.learn.tabular import train_tabular
+        from mcrelay.policies.environment import RelayEnvironment
+
+        scenario, seed, recipe = self._scenario, self._seed, self._recipe
+        environment = RelayEnvironment(scenario, recipe.episode_steps, seed)
+        if isinstance(recipe, DeepRecipe):
+            network, curve = train_dql(environment, recipe, np.random.default_rng(seed), progress)
+            return Policy(self.learner, scenario, seed, recipe, curve, network=network)
+        q, curve = train_tabular(environment, recipe, progress)
+        table = q.argmax(axis=1).astype(np.uint8)
+        return Policy(self.learner, scenario, seed, recipe, curve, table=table)
+
+
+def train(
+    scenario: Scenario,
+    learner: str,
+    *,
+    seed: int = 0,
+    progress: Progress = silent,
+    **hyperparameters: Any,
+) -> Policy:
+    """Train `"tql"` or `"dql-paper"`. Further keywords replace the recipe's defaults."""
+    return Training(scenario, learner, seed, hyperparameters).run(progress)

@@ -1,0 +1,135 @@
+"""Declared settings: one dataclass field gives a setting's default, checks, help and flag."""
+
+import dataclasses
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from mcrelay.errors import SettingError
+
+
+class Allowed(Protocol):
+    """A set of values. `str` describes it."""
+
+    def clean(self, value: Any) -> Any:
+        """The value in its plain Python form. Raises `ValueError` if it is not in the set."""
+
+
+@dataclass(frozen=True)
+class Real:
+    low: float
+    high: float
+
+    def clean(self, value: Any) -> float:
+        is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if not (is_number and self.low <= value <= self.high):
+            raise ValueError
+        return float(value)
+
+    def __str__(self) -> str:
+        return f"a number from {self.low:g} to {self.high:g}"
+
+
+class Whole(Real):
+    def clean(self, value: Any) -> int:
+        if not super().clean(value).is_integer():
+            raise ValueError
+        return int(value)
+
+    def __str__(self) -> str:
+        return f"a whole number from {self.low:,} to {self.high:,}"
+
+
+@dataclass(frozen=True)
+class Choice:
+    names: tuple[str, ...]
+
+    def clean(self, value: Any) -> str:
+        name = plain_name(str(value))
+        if name not in self.names:
+            raise ValueError
+        return name
+
+    def __str__(self) -> str:
+        return "one of " + ", ".join(self.names)
+
+
+class Switch:
+    def clean(self, value: Any) -> bool:
+        if value not in (True, False):
+            raise ValueError
+        return bool(value)
+
+    def __str__(self) -> str:
+        return "true or false"
+
+
+@dataclass(frozen=True)
+class OrNone:
+    allowed: Allowed
+
+    def clean(self, value: Any) -> Any:
+        is_none = value is None or (isinstance(value, str) and plain_name(value) == "none")
+        return None if is_none else self.allowed.clean(value)
+
+    def __str__(self) -> str:
+        return f"{self.allowed}, or none"
+
+
+@dataclass(frozen=True)
+class OneOrMore:
+    """One value, kept bare, or a tuple of several."""
+
+    allowed: Allowed
+
+    def clean(self, value: Any) -> Any:
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        values = tuple(map(self.allowed.clean, value if several else [value]))
+        if not values:
+            raise ValueError
+        return values if len(values) > 1 else values[0]
+
+    def __str__(self) -> str:
+        return f"one or more values, each {self.allowed}"
+
+
+SEEDS = Whole(0, 2**63 - 1)
+
+
+def plain_name(text: str) -> str:
+    """A name as this package spells it: `Max_Link` is `max-link`."""
+    return text.lower().replace("_", "-")
+
+
+def setting(default: Any, allowed: Allowed, meaning: str) -> Any:
+    """Declare a field of a `Settings` dataclass."""
+    return dataclasses.field(default=default, metadata={"allowed": allowed, "meaning": meaning})
+
+
+def checked(name: str, value: Any, allowed: Allowed) -> Any:
+    """The clean form of a value, or a `SettingError` that says what is allowed."""
+    try:
+        return allowed.clean(value)
+    except (ValueError, TypeError):
+        raise SettingError(name, value, f"must be {allowed}") from None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The base of frozen dataclasses whose fields are all made by `setting`."""
+
+    def __post_init__(self) -> None:
+        for name in self.names():
+            object.__setattr__(self, name, self.clean(name, getattr(self, name)))
+
+    @classmethod
+    def clean(cls, name: str, value: Any) -> Any:
+        return checked(name, value, cls.__dataclass_fields__[name].metadata["allowed"])
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.names()}

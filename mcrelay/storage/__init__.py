@@ -1,0 +1,1 @@
+"""Writing HDF5 files safely, and reading them with care."""

@@ -1,0 +1,1 @@
+"""Whole runs: several policies, their file, their trace and their table."""

@@ -1,0 +1,115 @@
+"""Carrying out a run: training, simulating and saving, from wherever it last stopped."""
+
+import dataclasses
+import functools
+import time
+
+from mcrelay.errors import DivergenceError, InputError
+from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.policies.training import train
+from mcrelay.progress import Progress, Stop
+from mcrelay.storage.output import OutputFile
+from mcrelay.study.request import builtin_name
+from mcrelay.study.results import ENGINE, Results
+from mcrelay.study.trace import Trace, companion_path
+
+_SECONDS_BETWEEN_SAVES = 2.0
+
+
+class Job:
+    """Brings `results` to completion in place. `output`, if any, must be held throughout."""
+
+    def __init__(
+        self, results: Results, output: OutputFile | None, threads: int, progress: Progress
+    ) -> None:
+        self._results, self._output = results, output
+        self._threads, self._progress = threads, progress
+        self._trace = Trace(output, results) if output and results.options.trace else None
+        self._saved_at = time.monotonic()
+
+    def start(self) -> None:
+        if self._output:
+            self._results.file = self._output.path
+        if self._trace:
+            self._trace.create()
+        self._save()
+        self._finish()
+
+    def resume(self) -> None:
+        if self._results.complete:
+            return
+        if self._results.engine != ENGINE:
+            raise InputError(
+                f"{self._results.file} was begun by a version of mcrelay that draws other numbers; "
+                "finish it with that version, or run it again"
+            )
+        if self._trace:
+            self._trace.reopen()
+        self._finish()
+
+    def _finish(self) -> None:
+        for index, result in enumerate(self._results):
+            if not result.complete:
+                self._run_policy(index)
+                if index + 1 < len(self._results) or self._trace:
+                    self._save()
+        if self._output:
+            with self._output.replacing() as file:
+                dataclasses.replace(self._results, complete=True).put(file)
+                if self._trace:
+                    self._trace.copy(file, self._progress)
+            if self._trace:
+                companion_path(self._output).unlink()
+        self._results.complete = True
+
+    def _save(self) -> None:
+        if self._output:
+            with self._output.replacing() as file:
+                self._results.put(file)
+                if self._trace:
+                    self._trace.link(file)
+        self._saved_at = time.monotonic()
+
+    def _run_policy(self, index: int) -> None:
+        entries = self._results.results
+        result, name = entries[index], builtin_name(entries[index])
+
+        def progress(activity: str, done: int, total: int) -> None:
+            self._progress(f"{result.policy}: {activity}", done, total)
+
+        if not result.trained and name in LEARNERS:
+            given = self._results.hyperparameters
+            own = {key: given[key] for key in LEARNERS[name].names() if key in given}
+            try:
+                trained = train(result.scenario, name, seed=result.seed, progress=progress, **own)
+            except DivergenceError as error:
+                entries[index] = dataclasses.replace(result, stop="diverged", notes=(str(error),))
+                return
+            entries[index] = dataclasses.replace(result, trained=trained)
+            self._save()
+        self._simulate(index, progress)
+
+    def _simulate(self, index: int, progress: Progress) -> None:
+        # Numba is slow to import, so it waits until the input has passed its checks.
+        from mcrelay.engine.simulation import Simulation
+
+        entries = self._results.results
+        result = entries[index]
+        policy = result.trained or builtin_name(result)
+        simulation = Simulation(result, policy, self._results.options, self._threads, progress)
+
+        def keep() -> None:
+            entries[index] = simulation.report()
+            self._save()
+
+        def watch(activity: str, done: int, total: int) -> None:
+            try:
+                progress(activity, done, total)
+            except Stop:
+                keep()
+                raise
+            if self._output and time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+                keep()
+
+        simulation.run(watch, self._trace and functools.partial(self._trace.write, index))
+        entries[index] = simulation.report()

@@ -1,0 +1,123 @@
+"""The results of a run, and their file. docs/files.md gives the layout."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from mcrelay.engine.options import Options
+from mcrelay.policies.policy import Policy
+from mcrelay.result import METRICS, Estimate, Result
+from mcrelay.scenario import Scenario
+from mcrelay.storage.formats import RESULTS, get_attributes, put_array, put_attributes, read, stamp
+from mcrelay.study.table import format_table
+
+ENGINE = 1
+"""Raise it with any change to the counts that a seed gives: a run resumes only on its own."""
+
+
+@dataclass(eq=False)
+class Results:
+    """One `Result` a policy. Index it by position or by the policy's name."""
+
+    scenario: Scenario
+    options: Options
+    results: list[Result]
+    hyperparameters: dict[str, Any] = field(default_factory=dict)
+    """Those that replace the learners' defaults."""
+    notes: tuple[str, ...] = ()
+    command: str = ""
+    file: Path | None = None
+    complete: bool = False
+    engine: int = ENGINE
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __getitem__(self, key: int | str) -> Result:
+        if isinstance(key, str):
+            return {result.policy: result for result in self.results}[key]
+        return self.results[key]
+
+    def __str__(self) -> str:
+        return format_table(self.scenario, self.options, self.results, self.notes)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, as `--json` prints them."""
+        return {
+            "file": self.file and str(self.file),
+            "complete": self.complete,
+            "notes": list(self.notes),
+            "results": [result.as_dict() for result in self.results],
+        }
+
+    def put(self, file: h5py.File) -> None:
+        stamp(file, RESULTS, self.command)
+        notes = "\n".join(self.notes)
+        put_attributes(file, {"complete": self.complete, "engine": self.engine, "notes": notes})
+        put_attributes(file.create_group("scenario"), self.scenario.as_dict())
+        put_attributes(file.create_group("options"), self.options.as_dict())
+        put_attributes(file.create_group("hyperparameters"), self.hyperparameters)
+        for index, result in enumerate(self.results):
+            _put_result(file.create_group(f"results/{index}"), result)
+
+
+def _put_result(group: h5py.Group, result: Result) -> None:
+    put_attributes(group, {**result.facts(), "notes": "\n".join(result.notes)})
+    for name in METRICS:
+        if estimate := getattr(result, name):
+            ends = dataclasses.astuple(estimate)
+            put_array(group, f"metrics/{name}", [math.nan if end is None else end for end in ends])
+    for part in ("counts", "checkpoint"):
+        for name, array in getattr(result, part).items():
+            put_array(group, f"{part}/{name}", array)
+    if result.trained:
+        result.trained.put(group.create_group("policy"))
+
+
+def _get_result(group: h5py.Group, scenario: Scenario) -> Result:
+    def arrays(part: str) -> dict[str, Any]:
+        return {name: group[part][name][()] for name in group[part]} if part in group else {}
+
+    facts = get_attributes(group)
+    facts["policy"] = group.attrs["policy"]  # text, even if it reads "none"
+    facts["notes"] = tuple(facts["notes"].splitlines())
+    for name, (value, *ends) in arrays("metrics").items():
+        facts[name] = Estimate(float(value), *[None if math.isnan(e) else float(e) for e in ends])
+    return Result(
+        **facts,
+        scenario=scenario,
+        counts=arrays("counts"),
+        checkpoint=arrays("checkpoint"),
+        trained=Policy.get(group["policy"]) if "policy" in group else None,
+    )
+
+
+def get_results(file: h5py.File, path: str | os.PathLike[str]) -> Results:
+    scenario, attributes = Scenario(**get_attributes(file["scenario"])), get_attributes(file)
+    groups = [file[f"results/{index}"] for index in range(len(file["results"]))]
+    return Results(
+        scenario=scenario,
+        options=Options(**get_attributes(file["options"])),
+        results=[_get_result(group, scenario) for group in groups],
+        hyperparameters=get_attributes(file["hyperparameters"]),
+        notes=tuple(attributes["notes"].splitlines()),
+        command=attributes["command"],
+        file=Path(path),
+        complete=attributes["complete"],
+        engine=attributes["engine"],
+    )
+
+
+def load(path: str | os.PathLike[str]) -> Results:
+    """Read a run's file, finished or not. Loading runs no code from the file."""
+    with read(path, RESULTS) as file:
+        return get_results(file, path)

@@ -1,0 +1,100 @@
+"""Results as text."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+
+from mcrelay.engine.options import Options
+from mcrelay.result import METRICS, Estimate, Result
+from mcrelay.scenario import Scenario
+
+_HEADINGS = ("policy", "COP", "SOP", "drop", "waste", "throughput", "delay")
+_FORMATS = {"throughput": ".6f", "delay": "#.5g"}
+_LINE = 96
+
+
+def wrapped(lines: list[str], indent: int) -> str:
+    wrap = textwrap.TextWrapper(_LINE, subsequent_indent=" " * indent, break_on_hyphens=False)
+    return "\n".join(map(wrap.fill, lines))
+
+
+def _each(values: tuple[float, ...]) -> str:
+    return ", ".join(f"{value:g}" for value in (values if len(set(values)) > 1 else values[:1]))
+
+
+def describe(scenario: Scenario) -> list[str]:
+    """The lines that stand above every table."""
+    relaying = f"{scenario.relaying} relaying"
+    if scenario.relaying == "af":
+        relaying += f", stall limit {scenario.stall_limit or 'none'}"
+    secrecy = (
+        f"secrecy rate {scenario.secrecy_rate:g}" if scenario.eavesdropper else "no eavesdropper"
+    )
+    ends = {"sr": "source-relay", "rd": "relay-destination", "re": "relay-eavesdropper"}
+    means = "; ".join(f"{ends[hop]} {_each(scenario.mean_snr_db(hop))} dB" for hop in scenario.hops)
+    threshold = 4**scenario.rate - 1
+    return [
+        f"Scenario   relays {scenario.relays}, buffer {scenario.buffer}, "
+        f"SNR {scenario.snr_db:g} dB, {relaying}",
+        f"Mean SNR   {means}",
+        f"Threshold  SNR {10 * math.log10(threshold):.2f} dB ({threshold:.6g}), "
+        f"for rate {scenario.rate:g} bit/s/Hz; {secrecy}",
+    ]
+
+
+def _cells(metric: str, estimate: Estimate | None) -> list[str]:
+    """A column's value, low and high."""
+    if estimate is None:
+        return ["-", "-", "-"]
+
+    def number(value: float | None) -> str:
+        if value is None:
+            return "-"
+        usual = ".5f" if value >= 0.01 else ".3e"
+        return format(value, _FORMATS.get(metric, usual)) if value else "0"
+
+    cells = [number(estimate.value), number(estimate.low), number(estimate.high)]
+    if estimate.value == 0 and estimate.high:
+        cells[0] = f"<{cells[2]}"
+    return cells
+
+
+def _grid(results: Sequence[Result]) -> list[str]:
+    rows: list[Sequence[str]] = [_HEADINGS]
+    for result in results:
+        columns = [_cells(metric, getattr(result, metric)) for metric in METRICS]
+        lines = list(zip([result.policy, "  95% low", "  95% high"], *columns, strict=True))
+        rows += lines if result.waste else lines[:1]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]
+
+
+def _notes(results: Sequence[Result], slots: int) -> list[str]:
+    """Each note once, with the policies that it is about."""
+    about: dict[str, list[str]] = {}
+    for result in results:
+        notes = list(result.notes)
+        if result.replicas:
+            replicas = f"{result.replicas:,} replica{'s' * (result.replicas > 1)}"
+            notes.insert(0, f"{replicas}, {result.start} start, warm-up of {result.warmup:,} slots")
+        if not result.complete:
+            notes.append(f"incomplete, with {result.slots:,} of {slots:,} slots counted")
+        for note in notes:
+            about.setdefault(note, []).append(result.policy)
+    return [f"{', '.join(policies)}: {note}." for note, policies in about.items()]
+
+
+def format_table(
+    scenario: Scenario, options: Options, results: Sequence[Result], notes: Sequence[str]
+) -> str:
+    header = [
+        *describe(scenario),
+        f"Run        {options.slots:,} slots a policy, seed {options.seed}",
+    ]
+    grid = _grid(results)
+    footer = [*_notes(results, options.slots), *notes]
+    if any(" <" in row for row in grid):
+        footer.insert(0, "<x: no events were seen, and x is the interval's upper end.")
+    return "\n".join([wrapped(header, 11), "", *grid, "", wrapped(footer, 2)]).rstrip()
