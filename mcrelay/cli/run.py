@@ -22,6 +22,7 @@ from mcrelay.errors import SettingError, WriteError
 from mcrelay.policies.catalogue import BUILT_IN, LEARNERS
 from mcrelay.progress import Progress
 from mcrelay.scenario import Scenario
+from mcrelay.settings import Settings
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.job import Job
 from mcrelay.study.request import policy_label, request
@@ -56,7 +57,8 @@ def _check_unchanged(arguments: dict[str, Any], results: Results) -> None:
     stored = results.scenario.as_dict() | results.options.as_dict() | results.hyperparameters
     stored["policy"] = tuple(result.policy for result in results)
     asked: dict[str, Any] = {}
-    for settings in (Scenario, Options, *LEARNERS.values()):
+    kinds: list[type[Settings]] = [Scenario, Options, *LEARNERS.values()]
+    for settings in kinds:
         asked |= {
             name: settings.clean(name, arguments[name]) for name in given(arguments, settings)
         }

@@ -12,13 +12,21 @@ from mcrelay.result import Estimate
 Counts = Mapping[str, NDArray[np.int64]]
 
 
-def _unseen_burst(events: NDArray[Any], longest_stall: int) -> float:
-    """How many connection outages one stalled packet might add, had the run met it.
+def plausible_stall(longest_seen: int, limit: int | None) -> float:
+    """How long a stall the run may have missed by chance.
 
-    A packet can waste each slot of its stall. Once the outages far outnumber that, the spread
-    between replicas speaks for itself, so the allowance fades.
+    Plain fading stalls a packet for a few slots. Longer stalls come from weak packets, whose tail
+    is so heavy that seeing one makes the limit itself plausible. bench/intervals.py checks this.
     """
-    return max(1.0, longest_stall**2 / max(1.0, longest_stall + float(events.sum())))
+    return min(max(longest_seen, longest_seen**3 / 3), limit or longest_seen)
+
+
+def _unseen_burst(events: NDArray[Any], stall: float) -> float:
+    """How many outages such a stall would add: it wastes at most about half of its slots.
+
+    Once the outages far outnumber that, their spread speaks for itself, so the allowance fades.
+    """
+    return max(1.0, stall / 2 * stall / max(1.0, stall + float(events.sum())))
 
 
 def throughput_from(waste: Estimate) -> Estimate:
@@ -26,7 +34,7 @@ def throughput_from(waste: Estimate) -> Estimate:
     return waste.map(lambda share: (1 - share) / 2)
 
 
-def estimate_metrics(units: Counts, longest_stall: int, fewest: int) -> dict[str, Estimate | None]:
+def estimate_metrics(units: Counts, stall: float, fewest: int) -> dict[str, Estimate | None]:
     """Every metric, from the counts of independent units. Too few units give no intervals."""
     used = units["slots"] > 0
     slots, cop, sop, drop, held, delivered = (
@@ -34,7 +42,7 @@ def estimate_metrics(units: Counts, longest_stall: int, fewest: int) -> dict[str
     )
     has_intervals = len(slots) >= fewest
 
-    def rate(events: NDArray[Any], stall: int = 0) -> Estimate:
+    def rate(events: NDArray[Any], stall: float = 0) -> Estimate:
         if has_intervals:
             return event_rate(events, slots, _unseen_burst(events, stall))
         return Estimate(min(1.0, float(events.sum() / slots.sum())), None, None)
@@ -48,9 +56,9 @@ def estimate_metrics(units: Counts, longest_stall: int, fewest: int) -> dict[str
         else:
             delay = Estimate(float(held.sum() / departures.sum()), None, None)
         delay = delay.map(lambda wait: max(wait, 1.0))
-    waste = rate(cop + sop + drop, longest_stall)
+    waste = rate(cop + sop + drop, stall)
     return {
-        "cop": rate(cop, longest_stall),
+        "cop": rate(cop, stall),
         "sop": rate(sop),
         "drop": rate(drop),
         "waste": waste,

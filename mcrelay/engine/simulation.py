@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.engine.metrics import estimate_metrics
+from mcrelay.engine.metrics import estimate_metrics, plausible_stall
 from mcrelay.engine.options import Options
 from mcrelay.engine.plan import Plan, make_plan
 from mcrelay.engine.replicas import Replicas
@@ -122,7 +122,8 @@ class Simulation:
         if self._counted:
             units = dict(zip(COUNTS, self._units.reshape(len(COUNTS), -1), strict=True))
             fewest = _FEWEST_BATCHES if plan.replicas == 1 else 2
-            metrics = estimate_metrics(units, self._longest_stall, fewest)
+            stall = plausible_stall(self._longest_stall, self._scenario.stall_limit)
+            metrics = estimate_metrics(units, stall, fewest)
         result = dataclasses.replace(
             self._result,
             slots=self._counted,
@@ -143,9 +144,10 @@ def _cautions(result: Result) -> tuple[str, ...]:
         return ()
     notes = []
     if result.scenario.can_jam:
+        length = -(-result.slots // result.replicas)
         notes.append(
             "with no stall limit the buffers jam in time, so these metrics depend on the replica "
-            f"length: {-(-result.slots // result.replicas):,} slots, after {result.warmup:,} of warm-up"
+            f"length: {length:,} slots, after {result.warmup:,} of warm-up"
         )
     elif not result.settled:
         notes.append(

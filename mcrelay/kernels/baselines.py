@@ -3,13 +3,11 @@
 import math
 from typing import NamedTuple
 
-from numpy import float32
-
-from mcrelay.kernels.compiler import rule
+from mcrelay.kernels.compiler import f32, rule
 from mcrelay.kernels.links import USABLE
 from mcrelay.kernels.outcomes import FORWARD, RECEIVE
 
-NEVER = float32(-math.inf)
+NEVER = f32(-math.inf)
 """The score of a link that must not be used. With no other link left, the network idles."""
 
 
@@ -50,8 +48,8 @@ def balance(link: Link) -> float:
     if link.state != USABLE:
         return NEVER
     if link.hop == FORWARD:
-        return float32(link.fill) + float32(0.5)
-    return float32(link.buffer) - float32(link.fill)
+        return f32(link.fill) + f32(0.5)
+    return f32(link.buffer) - f32(link.fill)
 
 
 @rule

@@ -7,11 +7,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
 
 Jitted = Any
 """A Numba dispatcher, whose argument types are known only when it is compiled."""
+
+i32: Callable[[Any], int] = np.int32  # type: ignore[assignment]
+f32: Callable[[Any], float] = np.float32  # type: ignore[assignment]
+"""Casts that keep a lane 32 bits wide, where Numba would widen it. To mypy they are plain."""
 
 # Python's error model checks each division for zero, which stops the vectoriser.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}

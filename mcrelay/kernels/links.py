@@ -5,20 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
-from numpy import float32, int32
 
-from mcrelay.kernels.compiler import rule
+from mcrelay.kernels.compiler import f32, i32, rule
 from mcrelay.kernels.simd import where
 
-UNRELIABLE, INSECURE, USABLE = int32(0), int32(1), int32(2)
+UNRELIABLE, INSECURE, USABLE = i32(0), i32(1), i32(2)
 """The paper's link states."""
 
-AF, AF_MEMORYLESS, DF = int32(0), int32(1), int32(2)
+AF, AF_MEMORYLESS, DF = i32(0), i32(1), i32(2)
 """Relaying modes."""
 
-NO_STALL_LIMIT = int32(2**31 - 1)
+NO_STALL_LIMIT = i32(2**31 - 1)
 
-_ONE = float32(1)  # a Python 1 would turn float32 into float64
+_ONE = f32(1)  # a Python 1 would turn float32 into float64
 
 
 class Model(NamedTuple):
@@ -71,9 +70,9 @@ def leak_snr(rate: float, secrecy_rate: float) -> float:
 
 
 @rule
-def relayed_snr(relaying: int, stored_snr: float, second_snr: float) -> float:
-    """The SNR at whoever hears a relay, for a packet that reached it at `stored_snr`."""
-    return where(relaying != DF, af_snr(stored_snr, second_snr), second_snr)
+def relayed_snr(relaying: int, stored: float, second_snr: float) -> float:
+    """The SNR at whoever hears a relay, for a packet that reached it at the SNR `stored`."""
+    return where(relaying != DF, af_snr(stored, second_snr), second_snr)
 
 
 @rule
@@ -92,14 +91,23 @@ def second_hop_state(
 
 
 @rule
+def stored_snr(model: Model, fill: int, head_snr: float, sr: float) -> float:
+    """The first-hop SNR that goes into Eq. 6: the head packet's under `af`, else this slot's."""
+    return where((model.relaying == AF) & (fill > 0), head_snr, sr)
+
+
+@rule
+def forwarding_state(model: Model, stored: float, rd: float, re: float) -> int:
+    """The second hop's state, from the SNRs of single links."""
+    destination = relayed_snr(model.relaying, stored, rd)
+    eavesdropper = relayed_snr(model.relaying, stored, re)
+    return second_hop_state(destination, eavesdropper, model.threshold_snr, model.leak_snr)
+
+
+@rule
 def relay_states(
     model: Model, fill: int, head_snr: float, sr: float, rd: float, re: float
 ) -> tuple[int, int]:
     """The states of one relay's two links, from its buffer and this slot's three SNRs."""
-    stored = where((model.relaying == AF) & (fill > 0), head_snr, sr)
-    destination = relayed_snr(model.relaying, stored, rd)
-    eavesdropper = relayed_snr(model.relaying, stored, re)
-    return (
-        first_hop_state(sr, model.threshold_snr),
-        second_hop_state(destination, eavesdropper, model.threshold_snr, model.leak_snr),
-    )
+    stored = stored_snr(model, fill, head_snr, sr)
+    return first_hop_state(sr, model.threshold_snr), forwarding_state(model, stored, rd, re)

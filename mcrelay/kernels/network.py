@@ -64,8 +64,8 @@ def new_network(
         raise ValueError("stall_limit must be from 1 to NO_STALL_LIMIT")
     model = Model(
         int(buffer),
-        np.int64(relaying),  # type: ignore[arg-type]
-        np.int64(stall_limit),  # type: ignore[arg-type]
+        int(relaying),
+        int(stall_limit),
         threshold_snr(float(rate)),
         leak_snr(float(rate), secrecy_rate),
     )

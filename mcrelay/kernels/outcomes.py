@@ -1,14 +1,12 @@
 """What a slot leads to: the paper's Table 2, its rewards, and the stall rule."""
 
-from numpy import float32, int32
-
-from mcrelay.kernels.compiler import rule
+from mcrelay.kernels.compiler import f32, i32, rule
 from mcrelay.kernels.links import AF, INSECURE, UNRELIABLE, USABLE, Model
 from mcrelay.kernels.simd import where
 
-SUCCESS, CONNECTION_OUTAGE, SECRECY_OUTAGE = int32(0), int32(1), int32(2)
+SUCCESS, CONNECTION_OUTAGE, SECRECY_OUTAGE = i32(0), i32(1), i32(2)
 
-RECEIVE, FORWARD = int32(0), int32(1)
+RECEIVE, FORWARD = i32(0), i32(1)
 """Hops."""
 
 
@@ -35,14 +33,14 @@ def outcome(state: int, available: bool) -> int:
 @rule
 def reward(result: int, idled: bool) -> float:
     """The learners' reward: +1 for a success, 0 for idling, -1 for any other outage."""
-    return where(result == SUCCESS, float32(1), where(idled, float32(0), float32(-1)))
+    return where(result == SUCCESS, f32(1), where(idled, f32(0), f32(-1)))
 
 
 @rule
 def count_stall(model: Model, stall: int, fill: int, second_hop_state: int) -> int:
     """For how many slots in a row, this one included, the head packet could not be delivered."""
     stalled = (model.relaying == AF) & (fill > 0) & (second_hop_state == UNRELIABLE)
-    return where(stalled, int32(stall + 1), int32(0))
+    return where(stalled, i32(stall + 1), i32(0))
 
 
 @rule

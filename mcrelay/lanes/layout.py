@@ -29,7 +29,7 @@ BLOCK = np.dtype(
         ("action", int32, LANES),
         ("score", float32, LANES),
         ("snr", float32, LANES),
-        ("head", float32, LANES),
+        ("stored", float32, LANES),
         ("eavesdropper", float32, LANES),
         ("result", int32, LANES),
         ("state_index", int32, LANES),

@@ -4,10 +4,9 @@ import functools
 from typing import Any
 
 import numpy as np
-from numpy import int32
 from numpy.typing import NDArray
 
-from mcrelay.kernels.compiler import Jitted, inline, kernel
+from mcrelay.kernels.compiler import Jitted, i32, inline, kernel
 from mcrelay.kernels.links import Model
 from mcrelay.lanes.buffers import Ring
 from mcrelay.lanes.layout import COUNTERS, LANES, Record
@@ -21,7 +20,7 @@ _STEPS_BETWEEN_FLUSHES = 2**14
 @inline
 def with_relaying(model: Model, relaying: int) -> Model:
     """Put a constant in place of the model's mode, so that the other modes' code falls away."""
-    return Model(model[0], int32(relaying), model[2], model[3], model[4])
+    return Model(model[0], i32(relaying), model[2], model[3], model[4])
 
 
 @functools.cache

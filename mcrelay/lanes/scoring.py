@@ -9,7 +9,7 @@ from numpy import float32, int32
 from mcrelay.kernels.baselines import NEVER, Link, beats, relay_links
 from mcrelay.kernels.compiler import Jitted, inline
 from mcrelay.kernels.fading import exponential
-from mcrelay.kernels.links import UNRELIABLE, Model, relay_states
+from mcrelay.kernels.links import UNRELIABLE, Model, first_hop_state, forwarding_state, stored_snr
 from mcrelay.kernels.outcomes import is_available, outcome
 from mcrelay.kernels.simd import each_lane, where
 from mcrelay.kernels.streams import lane_bits
@@ -46,12 +46,12 @@ def scoring(score: Jitted, snr_only: bool = False) -> Chooser:
         re = relay.re_mean if snr_only else relay.re[lane]
         snrs = relay.sr[lane], relay.rd[lane], re, relay.re_mean
         first, second = relay_links(relay.index, snrs, states, relay.fill[lane], model.buffer)
-        head = head_snr(lane, relay)
+        stored = stored_snr(model, relay.fill[lane], head_snr(lane, relay), relay.sr[lane])
         best = block.action[lane], block.score[lane], block.snr[lane]
         best = bid(first, relay.index, best)[1]
         forwards, best = bid(second, int32(relays + relay.index), best)
         block.action[lane], block.score[lane], block.snr[lane] = best
-        block.head[lane] = where(forwards, head, block.head[lane])
+        block.stored[lane] = where(forwards, stored, block.stored[lane])
         block.eavesdropper[lane] = where(forwards, re, block.eavesdropper[lane])
 
     @inline
@@ -60,7 +60,8 @@ def scoring(score: Jitted, snr_only: bool = False) -> Chooser:
         if snr_only:
             re *= exponential(lane_bits(block.stream, lane))
             block.overheard[lane] = re
-        first, second = relay_states(model, 1, block.head[lane], snr, snr, re)
+        first = first_hop_state(snr, model.threshold_snr)
+        second = forwarding_state(model, block.stored[lane], snr, re)
         state = where(action < relays, first, where(action < int32(2 * relays), second, UNRELIABLE))
         tally(lane, block, outcome(state, True))
         block.action[lane], block.score[lane], block.snr[lane] = 2 * relays, NEVER, _INFINITY

@@ -1,4 +1,4 @@
-"""The relay network as the learners meet it: an episode's steps are shared among a block's lanes."""
+"""The relay network as the learners meet it: a block's lanes share an episode's steps."""
 
 import functools
 

@@ -85,7 +85,7 @@ class OutputFile:
     def __exit__(self, *exception: object) -> None:
         with contextlib.suppress(OSError):
             self._draft.unlink(missing_ok=True)
-            os.unlink(self._lock.lock_file)
+            os.unlink(self._lock.lock_file)  # safe while held: filelock rejects an unlinked inode
         self._lock.release()
 
     def refuse_existing(self, path: Path) -> None:

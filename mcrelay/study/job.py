@@ -111,5 +111,5 @@ class Job:
             if self._output and time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
                 keep()
 
-        simulation.run(watch, self._trace and functools.partial(self._trace.write, index))
+        simulation.run(watch, functools.partial(self._trace.write, index) if self._trace else None)
         entries[index] = simulation.report()

@@ -54,7 +54,7 @@ class Trace:
         needed = 2 * slots * len(self._results) * self._row.itemsize
         free = shutil.disk_usage(self._path.parent).free
         if needed > free:
-            problem = f"a trace of it needs {needed / 1e9:.3g} GB of disk, and {free / 1e9:.3g} GB is free"
+            problem = f"its trace needs {needed / 1e9:.3g} GB of disk; {free / 1e9:.3g} GB is free"
             raise SettingError("slots", slots, problem)
         self._output.refuse_existing(self._path)
         with self._output.replacing(self._path) as file:

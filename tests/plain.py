@@ -1,0 +1,71 @@
+"""The model as docs/model.md states it, in plain Python. It shares no code with the package."""
+
+import math
+from collections import deque
+
+SUCCESS, CONNECTION_OUTAGE, SECRECY_OUTAGE = 0, 1, 2
+
+
+def af(x, y):
+    return x * y / (x + y + 1)
+
+
+def capacity(snr):
+    return math.log2(1 + snr) / 2
+
+
+class PlainNetwork:
+    def __init__(self, scenario):
+        self.scenario, self.relays = scenario, scenario.relays
+        self.queues = [deque() for _ in range(self.relays)]
+        self.stalls = [0] * self.relays
+
+    @property
+    def fills(self):
+        return [len(queue) for queue in self.queues]
+
+    def states(self, sr, rd, re):
+        s = self.scenario
+        first, second = [2 * (capacity(a) >= s.rate) for a in sr], []
+        for queue, a, b, e in zip(self.queues, sr, rd, re, strict=True):
+            if s.relaying != "df":
+                stored = queue[0] if queue and s.relaying == "af" else a
+                b, e = af(stored, b), af(stored, e)
+            leaks = s.eavesdropper and max(0, s.rate - capacity(e)) < s.secrecy_rate
+            second.append(0 if capacity(b) < s.rate else 1 if leaks else 2)
+        return first + second
+
+    def available(self):
+        fills = self.fills
+        return [fill < self.scenario.buffer for fill in fills] + [fill > 0 for fill in fills]
+
+    def baseline(self, name, sr, rd, re):
+        s, snrs = self.scenario, [*sr, *rd]
+        links = [link for link, is_open in enumerate(self.available()) if is_open]
+        scores = snrs
+        if name == "max-ratio" and s.eavesdropper:
+            scores = [snr / e for snr, e in zip(snrs, [*s.mean_snr("re"), *re], strict=True)]
+        elif name == "balance":
+            states = self.states(sr, rd, re)
+            links = [link for link in links if states[link] == 2]
+            scores = [s.buffer - f for f in self.fills] + [f + 0.5 for f in self.fills]
+        return max(links, key=lambda link: (scores[link], snrs[link]), default=2 * self.relays)
+
+    def step(self, sr, rd, re, action):
+        """Returns the outcome and the number of drops."""
+        states, available = [*self.states(sr, rd, re), 0], [*self.available(), False]
+        for k, queue in enumerate(self.queues):
+            self.stalls[k] = self.stalls[k] + 1 if queue and states[self.relays + k] == 0 else 0
+        outcome = SECRECY_OUTAGE if states[action] == 1 else CONNECTION_OUTAGE
+        if states[action] == 2 and available[action]:
+            outcome = SUCCESS
+            if action < self.relays:
+                self.queues[action].append(sr[action])
+            else:
+                self.queues[action - self.relays].popleft()
+        drops = 0
+        for k, queue in enumerate(self.queues):
+            if self.scenario.relaying == "af" and self.stalls[k] == self.scenario.stall_limit:
+                queue.popleft()
+                self.stalls[k], drops = 0, drops + 1
+        return outcome, drops

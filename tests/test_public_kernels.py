@@ -1,0 +1,61 @@
+import math
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from known import REFERENCE
+from numba import njit
+
+from mcrelay import kernels
+
+ONES = np.ones(3)
+
+
+def test_the_example_study_gives_the_reference_waste_without_shadowing():
+    study = runpy.run_path(Path(__file__).parents[1] / "examples" / "link_study.py")
+    waste = study["waste"](kernels.max_link, 0.0)
+    known = 1 - 2 * REFERENCE["simulated"][0]["throughput"]["value"]
+    assert abs(waste.mean() - known) <= 4 * waste.std(ddof=1) / math.sqrt(len(waste))
+    assert study["waste"](kernels.max_link, 8.0).mean() > 2 * known
+
+
+def test_they_need_only_numpy_and_numba():
+    blocked = "import sys; sys.modules.update(h5py=None, scipy=None, tqdm=None, filelock=None)"
+    code = f"{blocked}; from mcrelay import kernels; print(kernels.af_snr(3.0, 4.0))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1.5\n"
+
+
+def test_formulas_keep_float64_and_take_arrays_and_integers():
+    assert kernels.af_snr(1 + 1e-12, 1.0) > kernels.af_snr(1.0, 1.0)
+    assert kernels.af_snr(10**10, 10**10) == pytest.approx(5e9)
+    np.testing.assert_allclose(kernels.af_snr(np.array([3.0, 0]), np.array([4.0, 1])), [1.5, 0])
+    np.testing.assert_allclose(kernels.capacity(np.array([0.0, 3, 15])), [0, 1, 2])
+
+
+def test_a_network_can_be_made_with_keywords_and_defaults():
+    network = kernels.new_network(relays=2, relaying=kernels.DF, stall_limit=kernels.NO_STALL_LIMIT)
+    assert network.packets.shape == (2, 3)
+    assert njit(lambda: kernels.new_network(4, buffer=2).packets.shape)() == (4, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((ONES, ONES, ONES, 7), "action"),
+        ((ONES, ONES, ONES, -1), "action"),
+        ((ONES, np.ones(2), ONES, 0), "one value a relay"),
+        ((ONES, ONES, ONES * np.nan, 0), "finite"),
+        ((-ONES, ONES, ONES, 0), "negative"),
+    ],
+)
+def test_a_bad_step_is_refused(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        kernels.step(kernels.new_network(), *arguments)
+
+
+def test_a_score_of_nan_is_refused():
+    with pytest.raises(ValueError, match="NaN"):
+        kernels.select(njit(lambda link: math.nan), kernels.new_network(), ONES, ONES, ONES, ONES)

@@ -1,0 +1,92 @@
+"""The vector engine against the plain model, on the engine's own channel draws."""
+
+import numpy as np
+import pytest
+from plain import CONNECTION_OUTAGE, SECRECY_OUTAGE, SUCCESS, PlainNetwork
+
+from mcrelay import Scenario, train
+from mcrelay.engine.replicas import Replicas
+from mcrelay.lanes.recorder import new_recording
+from mcrelay.policies import deploy
+
+# Harsh links, so that every outcome and many drops occur.
+HARSH = {"snr_db": 16, "gain_re_db": 24, "secrecy_rate": 0.5, "stall_limit": 4}
+UNEQUAL = {"gain_sr_db": [33, 28], "gain_rd_db": [27, 32], "gain_re_db": [20, 26]}
+SCENARIOS = {
+    "af": HARSH,
+    "unequal, deeper register": {**HARSH, **UNEQUAL, "relays": 2, "buffer": 4},
+    "ring": {**HARSH, "buffer": 10, "gain_sr_db": 33, "stall_limit": 9},
+    "one place": {**HARSH, "relays": 1, "buffer": 1, "stall_limit": 1},
+    "no limit, no eavesdropper": {**HARSH, "stall_limit": None, "eavesdropper": False},
+    "64 relays": {**HARSH, "relays": 64, "buffer": 9, "snr_db": 8},
+    "df": {**HARSH, "relaying": "df", "buffer": 20},
+    "memoryless": {**HARSH, "relaying": "af-memoryless", "secrecy_rate": 0},
+}
+
+
+def follow(scenario, policy, choose, slots=400, lanes=(0, 17, 127, 130)):
+    """Check every slot and the final counts. `choose` gives the actions that would be right."""
+    networks = {lane: PlainNetwork(scenario) for lane in lanes}
+    counts = {lane: dict.fromkeys(["cop", "sop", "drop", "held", "delivered"], 0) for lane in lanes}
+    totals = dict.fromkeys(counts[0], 0)
+    with Replicas(scenario, deploy.deploy(policy, scenario.relays), 131, seed=3) as replicas:
+        for _ in range(slots):
+            seen = new_recording(1, 131, scenario.relays)
+            played = replicas.play(1, seen)
+            totals = {name: total + played[name] for name, total in totals.items()}
+            for lane, plain in networks.items():
+                relays = replicas.blocks[lane // 128].relays
+                snrs = [relays[hop][:, lane % 128].tolist() for hop in ("sr", "rd", "re")]
+                states, fills, action, *ending = (column[0, lane].tolist() for column in seen)
+                assert (states, fills) == (plain.states(*snrs), plain.fills)
+                assert action in choose(plain, snrs)
+                outcome, drops = plain.step(*snrs, action)
+                assert ending == [outcome, drops]
+                counts[lane]["cop"] += outcome == CONNECTION_OUTAGE
+                counts[lane]["sop"] += outcome == SECRECY_OUTAGE
+                counts[lane]["delivered"] += outcome == SUCCESS and action >= scenario.relays
+                counts[lane]["drop"] += drops
+                counts[lane]["held"] += sum(fills)
+    for lane in lanes:
+        assert {name: total[lane] for name, total in totals.items()} == counts[lane]
+    return {name: total.sum() for name, total in totals.items()}
+
+
+@pytest.mark.parametrize("name", ["max-link", "max-ratio", "balance"])
+@pytest.mark.parametrize("changes", SCENARIOS.values(), ids=SCENARIOS)
+def test_baselines(name, changes):
+    scenario = Scenario(**changes)
+    totals = follow(scenario, name, lambda plain, snrs: [plain.baseline(name, *snrs)])
+    assert totals["cop"] > 0
+    assert (totals["drop"] > 0) == (scenario.relaying == "af" and not scenario.can_jam)
+
+
+@pytest.mark.parametrize("case", ["af", "ring", "df"])
+def test_a_table_of_random_actions(case):
+    scenario = Scenario(**SCENARIOS[case])
+    policy = train(scenario, "tql", episodes=1)
+    policy.table[:] = np.random.default_rng(0).integers(scenario.actions, size=scenario.states)
+    table = policy.table.reshape([scenario.buffer + 1, 2, 3] * scenario.relays)
+
+    def look_up(plain, snrs):
+        first, second = np.reshape(plain.states(*snrs), (2, -1))
+        return [table[tuple(np.column_stack([plain.fills, first // 2, second]).ravel())]]
+
+    totals = follow(scenario, policy, look_up)
+    assert min(totals["cop"], totals["sop"], totals["delivered"]) > 0
+
+
+@pytest.mark.parametrize("is_tabulated", [True, False])
+@pytest.mark.parametrize("hidden", [(64, 64), (13,), (5, 33, 7)])
+def test_a_network(is_tabulated, hidden, monkeypatch):
+    if not is_tabulated:
+        monkeypatch.setattr(deploy, "_MOST_STATES_TO_TABULATE", 0)
+    scenario = Scenario(**HARSH)
+    policy = train(scenario, "dql-paper", episodes=600, hidden=hidden)
+
+    def best_within_rounding(plain, snrs):
+        inputs = [*np.divide(plain.states(*snrs), 2), *np.divide(plain.fills, scenario.buffer)]
+        values = policy.network(np.array(inputs)[:, None])[:, 0]
+        return np.flatnonzero(values >= values.max() - 1e-5)
+
+    assert follow(scenario, policy, best_within_rounding)["delivered"] > 0
