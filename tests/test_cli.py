@@ -95,7 +95,7 @@ def test_tql_is_left_out_where_it_does_not_fit(cli):
 
 
 def test_a_diverged_learner_is_reported_and_the_others_go_on(cli):
-    flags = "--learning-rate 1 --hidden 1024 --episodes 300"
+    flags = "--learning-rate 1 --hidden 1024 1024 --episodes 300"
     status, document, _ = cli(f"run --policy dql-paper balance {flags} --json")
     diverged, other = document["results"]
     assert (status, diverged["stop"], diverged["waste"]) == (1, "diverged", None)

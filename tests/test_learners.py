@@ -77,13 +77,13 @@ def test_experience_follows_table_2_and_carries_over(episode_steps):
     episodes = [environment.collect(network, 0.5) for _ in range(10)]
     states, actions, rewards, after = map(np.hstack, zip(*episodes, strict=True))
     assert len(actions) == 10 * episode_steps
-    fills, step = np.rint(3 * states[6:]), np.arange(len(actions))
+    fills, step = np.rint(1.5 * (states[6:] + 1)), np.arange(len(actions))
     usable = np.vstack([states[:6] == 1, np.zeros(len(step), bool)])
     available = np.vstack([fills < 3, fills > 0, np.zeros(len(step), bool)])
     succeeds = (usable & available)[actions, step]
     np.testing.assert_array_equal(rewards, np.select([succeeds, actions == 6], [1, 0], -1))
     moves = np.hstack([np.eye(3), -np.eye(3), np.zeros((3, 1))])[:, actions] * succeeds
-    np.testing.assert_array_equal(np.rint(3 * after[6:]), fills + moves)
+    np.testing.assert_array_equal(np.rint(1.5 * (after[6:] + 1)), fills + moves)
     lanes = {2000: 125, 131: 1, 96: 96}[episode_steps]
     np.testing.assert_array_equal(states[:, lanes:], after[:, :-lanes])
     greedy = np.mean(actions == network(states).argmax(axis=0))
@@ -133,7 +133,7 @@ def test_where_no_table_fits_dql_learns_and_tql_gives_its_size():
 
 def test_divergence_is_an_error_not_a_policy():
     with pytest.raises(DivergenceError, match="learning rate"):
-        train(Scenario(), "dql-paper", learning_rate=1, hidden=(1024,), episodes=300)
+        train(Scenario(), "dql-paper", learning_rate=1, hidden=(1024, 1024), episodes=300)
 
 
 def test_epsilon_stops_at_its_floor():

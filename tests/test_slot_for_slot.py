@@ -85,8 +85,8 @@ def test_a_network(is_tabulated, hidden, monkeypatch):
     policy = train(scenario, "dql-paper", episodes=600, hidden=hidden)
 
     def best_within_rounding(plain, snrs):
-        inputs = [*np.divide(plain.states(*snrs), 2), *np.divide(plain.fills, scenario.buffer)]
-        values = policy.network(np.array(inputs)[:, None])[:, 0]
+        shares = [*np.divide(plain.states(*snrs), 2), *np.divide(plain.fills, scenario.buffer)]
+        values = policy.network(2 * np.array(shares)[:, None] - 1)[:, 0]
         return np.flatnonzero(values >= values.max() - 1e-5)
 
     assert follow(scenario, policy, best_within_rounding)["delivered"] > 0

@@ -61,10 +61,10 @@ def _decide_by_table(block: Record, relays: Record, model: Model, table: NDArray
 def _encode(
     inputs: NDArray[float32], lane: int, k: int, relays: int, states: States, fill: int, buffer: int
 ) -> None:
-    """First-hop states, second-hop states, then fills, each scaled to [0, 1]."""
-    inputs[k, lane] = float32(states[0]) * float32(0.5)
-    inputs[uint32(relays + k), lane] = float32(states[1]) * float32(0.5)
-    inputs[uint32(2 * relays + k), lane] = float32(fill) / float32(buffer)
+    """First-hop states, second-hop states, then fills, each scaled to [-1, 1]."""
+    inputs[k, lane] = float32(states[0]) - float32(1)
+    inputs[uint32(relays + k), lane] = float32(states[1]) - float32(1)
+    inputs[uint32(2 * relays + k), lane] = float32(fill) / float32(buffer) * float32(2) - float32(1)
 
 
 @inline

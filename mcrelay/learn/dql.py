@@ -36,6 +36,9 @@ def train_dql(
     environment: Environment, recipe: DeepRecipe, rng: np.random.Generator, progress: Progress
 ) -> tuple[MLP, Curve]:
     network = MLP.initialised((environment.inputs, *recipe.layers, environment.actions), rng)
+    # Outputs start at the value of a reward of 1 a step. If the weights must build up that
+    # constant, they grow until plain SGD at the paper's rate overshoots and kills the ReLUs.
+    network.layers[-1][:, -1] += 1 / (1 - recipe.discount)
     target, replay = network.copy(), Replay(recipe.replay_size)
     curve = np.zeros(recipe.episodes, CURVE)
     # BLAS threads slow products this small, and could change their rounding.
