@@ -13,18 +13,14 @@ import mcrelay
 CLASSIC = {"relaying": "df", "rate": 1, "gain_sr_db": 0, "gain_rd_db": 0, "eavesdropper": False}
 LONG_BUFFERS = {**CLASSIC, "relays": 2, "buffer": 30, "snr_db": 10}
 CASES = [
-    ("max-link", {}, {}),
     ("max-ratio", {}, {}),
+    ("balance", {"snr_db": 20}, {}),
+    ("balance", {"snr_db": 22}, {}),
+    ("balance", {"snr_db": 22}, {"replicas": 1}),
     ("max-link", {"snr_db": 20}, {}),
     ("max-link", {"snr_db": 23}, {}),
     ("max-link", {"snr_db": 26}, {"slots": 10**7}),
-    ("max-ratio", {"snr_db": 25}, {}),
-    ("balance", {"snr_db": 20}, {}),
-    ("balance", {"snr_db": 21}, {}),
-    ("balance", {"snr_db": 22}, {}),
-    ("balance", {"snr_db": 22}, {"slots": 10**7}),
-    ("balance", {"snr_db": 22}, {"replicas": 1}),
-    ("balance", {"snr_db": 20, "stall_limit": 1000}, {}),
+    ("max-link", {"snr_db": 24, "stall_limit": 1000}, {}),
     ("max-link", LONG_BUFFERS, {}),
     ("max-link", LONG_BUFFERS, {"slots": 10**4}),
     ("max-link", LONG_BUFFERS, {"slots": 10**5, "replicas": 1}),

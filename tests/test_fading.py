@@ -19,7 +19,7 @@ def words_beyond(low, high):
     """
     below = above = 0
     for half in range(2**31):
-        draw = exponential(np.uint32(2 * half))
+        draw = exponential(np.uint32(2 * half), np.float32(1))
         below, above = below + (draw < low), above + (draw > high)
     return 2 * below, 2 * above
 
@@ -33,7 +33,7 @@ def test_both_tails_are_right_to_one_percent(probability):
 def test_a_draw_is_minus_log_u_and_never_0():
     words = np.random.default_rng(0).integers(2**32, size=20_000, dtype=np.uint32)
     words = np.concatenate([words, words >> 16, ~(words >> 16), np.uint32([0, 2**32 - 1])])
-    draws = [exponential(word) for word in words]
+    draws = [exponential(word, np.float32(1)) for word in words]
     np.testing.assert_allclose(draws, -np.log((words | 1) / 2**32), rtol=2e-5)
 
 

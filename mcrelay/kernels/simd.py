@@ -91,6 +91,31 @@ where: Jitted = intrinsic(_where)
 """`yes if condition else no`, in the type of `yes`: Numba cannot widen it, nor LLVM branch."""
 
 
+def has_feature(context: Any, feature: str) -> bool:
+    """Whether the processor that Numba compiles for has a feature, such as `avx512f`."""
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _leading_zeros(typing: Any, word: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (word,) = values
+        if has_feature(context, "avx512cd") or not has_feature(context, "sse2"):
+            return builder.ctlz(word, cgutils.true_bit)
+        # Older x86 has no such vector instruction, so read a float's exponent. With the bit below
+        # the top one cleared, rounding cannot carry into it.
+        top = builder.and_(word, builder.not_(builder.lshr(word, _I32(1))))
+        exponent = builder.lshr(
+            builder.bitcast(builder.uitofp(top, ir.FloatType()), _I32), _I32(23)
+        )
+        return builder.and_(builder.sub(_I32(127 + 31), exponent), _I32(31))
+
+    return types.uint32(types.uint32), codegen
+
+
+leading_zeros: Jitted = intrinsic(_leading_zeros)
+"""Of a uint32 that is not 0."""
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize

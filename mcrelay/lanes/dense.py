@@ -14,7 +14,7 @@ from numpy import float32, int32
 from numpy.typing import NDArray
 
 from mcrelay.kernels.compiler import Jitted, inline
-from mcrelay.kernels.simd import LANE_GROUP, aligned_zeros, each_lane, where
+from mcrelay.kernels.simd import LANE_GROUP, aligned_zeros, each_lane, has_feature, where
 from mcrelay.lanes.layout import LANES, Record
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANE_GROUP)
@@ -52,7 +52,7 @@ def _emit_layer(context: Any, builder: Any, signature: Any, values: Any) -> None
     weights, width, source, source_stride, height, target, target_stride, floor = values
     index = cgutils.intp_t
     # As many rows at once as the vector registers can hold sums for.
-    tile = 8 if "+avx512f" in context.codegen().magic_tuple()[2] else 2
+    tile = 8 if has_feature(context, "avx512f") else 2
 
     def address(base: Any, offset: Any) -> Any:
         return builder.gep(builder.inttoptr(base, ir.FloatType().as_pointer()), [offset])

@@ -23,12 +23,12 @@ def _judge(lane: int, block: Record, relay: Record, relays: int, model: Model) -
     available = is_available(where(forwards, FORWARD, RECEIVE), fill, model.buffer)
     so_far = where(relay.index == 0, outcome(UNRELIABLE, False), block.result[lane])
     block.result[lane] = where(receives | forwards, outcome(state, available), so_far)
-    block.snr[lane] = where(receives, relay.sr[lane], block.snr[lane])
+    block.packet[lane] = where(receives, relay.sr[lane], block.packet[lane])
 
 
 @inline
 def _tally(lane: int, block: Record) -> None:
-    tally(lane, block, block.result[lane])
+    tally(lane, block, block.action[lane], block.result[lane])
 
 
 @inline

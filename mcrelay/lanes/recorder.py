@@ -42,7 +42,7 @@ def _reveal(
     lane: int, block: Record, relay: Record, relays: int, model: Model, blind: bool
 ) -> None:
     if blind:  # the links that it never drew come from a second stream, so that no count changes
-        unseen = relay.re_mean * exponential(lane_bits(block.trace_stream, lane))
+        unseen = exponential(lane_bits(block.trace_stream, lane), relay.re_mean)
         chosen = block.move[lane] & _ACTION_MASK == relays + relay.index
         relay.re[lane] = where(chosen, block.overheard[lane], unseen)
     relay.states[0, lane], relay.states[1, lane] = lane_states(lane, relay, model)

@@ -50,21 +50,27 @@ def scoring(score: Jitted, snr_only: bool = False) -> Chooser:
         best = block.action[lane], block.score[lane], block.snr[lane]
         best = bid(first, relay.index, best)[1]
         forwards, best = bid(second, int32(relays + relay.index), best)
-        block.action[lane], block.score[lane], block.snr[lane] = best
+        block.action[lane], block.score[lane] = best[:2]
+        if not snr_only:
+            block.snr[lane] = best[2]
         block.stored[lane] = where(forwards, stored, block.stored[lane])
         block.eavesdropper[lane] = where(forwards, re, block.eavesdropper[lane])
 
     @inline
     def judge(lane: int, block: Record, relays: int, model: Model) -> None:
-        action, snr, re = block.action[lane], block.snr[lane], block.eavesdropper[lane]
+        action, re = block.action[lane], block.eavesdropper[lane]
+        snr = block.score[lane] if snr_only else block.snr[lane]
         if snr_only:
-            re *= exponential(lane_bits(block.stream, lane))
+            re = exponential(lane_bits(block.stream, lane), re)
             block.overheard[lane] = re
         first = first_hop_state(snr, model.threshold_snr)
         second = forwarding_state(model, block.stored[lane], snr, re)
         state = where(action < relays, first, where(action < int32(2 * relays), second, UNRELIABLE))
-        tally(lane, block, outcome(state, True))
-        block.action[lane], block.score[lane], block.snr[lane] = 2 * relays, NEVER, _INFINITY
+        tally(lane, block, action, outcome(state, True))
+        block.packet[lane] = snr
+        block.action[lane], block.score[lane] = 2 * relays, NEVER
+        if not snr_only:
+            block.snr[lane] = _INFINITY
 
     @inline
     def decide(block: Record, relays: Record, model: Model, _: None) -> None:

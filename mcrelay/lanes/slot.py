@@ -32,12 +32,12 @@ class Chooser(NamedTuple):
 
 
 @inline
-def _draw(lane: int, block: Record, relay: Record, blind: bool) -> None:
+def _draw(lane: int, block: Record, relay: Record, means: tuple[float, ...], blind: bool) -> None:
     sr, rd = lane_bits(block.stream, lane), lane_bits(block.stream, lane)
     if not blind:
-        relay.re[lane] = relay.re_mean * exponential(lane_bits(block.stream, lane))
-    relay.sr[lane] = relay.sr_mean * exponential(sr)
-    relay.rd[lane] = relay.rd_mean * exponential(rd)
+        relay.re[lane] = exponential(lane_bits(block.stream, lane), means[2])
+    relay.sr[lane] = exponential(sr, means[0])
+    relay.rd[lane] = exponential(rd, means[1])
 
 
 @inline
@@ -70,22 +70,20 @@ def open_slot(
     """
     stall = int32(0)
     for k in range(len(relays)):
-        each_lane(_draw, block, relays[k], blind)
-        stall = max(
-            stall, each_lane(_sense, block, relays[k], int32(len(relays)), model, look, policy)
-        )
+        relay = relays[k]
+        each_lane(_draw, block, relay, (relay.sr_mean, relay.rd_mean, relay.re_mean), blind)
+        stall = max(stall, each_lane(_sense, block, relay, int32(len(relays)), model, look, policy))
     block.stall = stall
     block.longest_stall = max(block.longest_stall, stall)
 
 
 @inline
-def tally(lane: int, block: Record, result: int) -> None:
+def tally(lane: int, block: Record, action: int, result: int) -> None:
     """Count the outcome of the chosen link, and note the move that follows from it."""
     cop, sop = block.counts[COP, lane], block.counts[SOP, lane]
     block.counts[COP, lane] = where(result == CONNECTION_OUTAGE, int32(cop + 1), cop)
     block.counts[SOP, lane] = where(result == SECRECY_OUTAGE, int32(sop + 1), sop)
-    block.move[lane] = block.action[lane] | int32(result << OUTCOME_SHIFT)
-    block.packet[lane] = block.snr[lane]
+    block.move[lane] = action | int32(result << OUTCOME_SHIFT)
 
 
 @inline
