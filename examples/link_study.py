@@ -24,12 +24,13 @@ def shadowing(stream, sigma_db):
 @njit(parallel=True)
 def waste(rule, sigma_db, replicas=64, slots=10_000, warmup=500, seed=0):
     """Each replica's outages and drops a slot."""
-    wasted = np.zeros(replicas)
+    wasted = np.full(replicas, np.nan)  # prange can swallow an error; a NaN would show it
     for replica in prange(replicas):
         stream = kernels.new_stream(seed, replica)  # one a replica, so threads change nothing
-        network = kernels.new_network(RELAYS, BUFFER, 7.0, 0.1, kernels.AF, 100)
+        network = kernels.new_network(RELAYS, BUFFER, 7.0, 0.1, "af", 100)
         snrs, eavesdropper_means = np.empty((3, RELAYS)), np.full(RELAYS, MEAN_SNR[2])
         sr, rd, re = snrs[0], snrs[1], snrs[2]
+        count = 0
         for slot in range(warmup + slots):
             for hop in range(3):
                 for k in range(RELAYS):
@@ -38,8 +39,9 @@ def waste(rule, sigma_db, replicas=64, slots=10_000, warmup=500, seed=0):
             action = kernels.select(rule, network, sr, rd, re, eavesdropper_means)
             outcome, drops = kernels.step(network, sr, rd, re, action)
             if slot >= warmup:
-                wasted[replica] += (outcome != kernels.SUCCESS) + drops
-    return wasted / slots
+                count += (outcome != kernels.SUCCESS) + drops
+        wasted[replica] = count / slots
+    return wasted
 
 
 if __name__ == "__main__":

@@ -1,6 +1,29 @@
+"""`python -m mcrelay`: the process around a command."""
+
+import io
+import os
+import signal
 import sys
 
-from mcrelay.cli.main import main
+from mcrelay.errors import INTERRUPTED
+
+
+def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a policy's name is any file's name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as in `mcrelay show FILE | head`
+    try:
+        from mcrelay.cli.main import execute  # slow enough to meet a Ctrl-C
+
+        status = execute(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    if status == INTERRUPTED:
+        sys.stdout.flush()
+        os._exit(status)  # a thread may still be compiling
+    return status
+
 
 if __name__ == "__main__":
     sys.exit(main())

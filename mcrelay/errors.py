@@ -1,5 +1,8 @@
 """The errors that users are meant to see."""
 
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
+
 
 class McrelayError(Exception):
     """A failure whose message says all that a user needs."""

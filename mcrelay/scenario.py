@@ -90,3 +90,8 @@ class Scenario(Settings):
         if hop not in self.hops:
             return (0.0,) * self.relays
         return tuple(10 ** (mean / 10) for mean in self.mean_snr_db(hop))
+
+
+def check_scenario(scenario: object) -> None:
+    if not isinstance(scenario, Scenario):
+        raise SettingError("scenario", scenario, "must be a Scenario, and comes before the policy")

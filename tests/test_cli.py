@@ -62,7 +62,8 @@ def test_json_has_the_documented_shape(cli):
         ("run --batch-size 5000", "--batch-size 5000"),
         ("run --out .", "not a plain file"),
         ("run --resume missing.h5", "missing.h5"),
-        ("run --slot 5", "--slot"),
+        ("run --slot 5", "did you mean --slots? (see mcrelay run --help)"),
+        ("run --gain-sr-db 30,26,20", "without commas"),
         ("train --learner max-link", "--learner max-link"),
         ("train --learner tql --hidden 5", "--hidden 5"),
         ("show missing.h5", "missing.h5"),
@@ -84,7 +85,7 @@ def test_train_then_run_the_saved_policy(cli):
     saved, fresh = cli(f"run --policy p.h5 dql-paper {flags} --out r.h5 --json")[1]["results"]
     assert saved == fresh | {"policy": "p.h5"}
     assert "--policy p.h5: was trained for relays=3" in cli("run --policy p.h5 --relays 2")[2]
-    assert "holds results, not a policy" in cli("run --policy r.h5")[2]
+    assert "holds results with 2 trained policies" in cli("run --policy r.h5")[2]
 
 
 def test_tql_is_left_out_where_it_does_not_fit(cli):
@@ -118,7 +119,7 @@ def test_a_cold_start_says_that_it_compiles_and_a_warm_one_does_not(spawn, tmp_p
 
 def test_show_does_not_import_numba(cli):
     cli("run --policy balance --slots 10 --out r.h5")
-    code = "import sys; sys.modules['numba'] = None; from mcrelay.cli.main import main; main()"
+    code = "import sys; sys.modules['numba'] = None; from mcrelay.__main__ import main; main()"
     assert "balance" in subprocess.check_output(
         [sys.executable, "-c", code, "show", "r.h5"], text=True
     )

@@ -36,7 +36,8 @@ def test_formulas_keep_float64_and_take_arrays_and_integers():
 
 
 def test_a_network_can_be_made_with_keywords_and_defaults():
-    network = kernels.new_network(relays=2, relaying=kernels.DF, stall_limit=kernels.NO_STALL_LIMIT)
+    network = kernels.new_network(relays=2, relaying="df", stall_limit=None)
+    assert network.model.relaying == kernels.DF
     assert network.packets.shape == (2, 3)
     assert njit(lambda: kernels.new_network(4, buffer=2).packets.shape)() == (4, 2)
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from mcrelay.progress import Progress, Stop
 
-INTERRUPTED = 130
 _SECONDS_TO_STOP = 0.6
 
 

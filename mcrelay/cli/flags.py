@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import difflib
 import re
 from collections.abc import Iterable
 from typing import Any, NoReturn
@@ -18,6 +19,16 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**options, allow_abbrev=False, argument_default=argparse.SUPPRESS)
         # argparse would take -1e1, -3,5 or -inf for a flag.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuses unknown words here, where the command's own flags are at hand."""
+        known, unknown = super().parse_known_args(args, namespace)
+        if unknown and not unknown[0].startswith("-"):
+            self.error(f"too many values: {' '.join(unknown)}")
+        if unknown:
+            near = difflib.get_close_matches(unknown[0], self._option_string_actions, n=1)
+            self.error(f"no flag {unknown[0]}" + "".join(f"; did you mean {f}?" for f in near))
+        return known, unknown
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
@@ -52,6 +63,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, SettingError):
         value = "" if isinstance(error.value, bool) else f" {spelled(error.value)}"
         message = f"{flag(error.name)}{value}: {error.problem}"
+        message += " (write numbers without commas)" * ("," in value and error.name != "policy")
     return " ".join(message.splitlines())
 
 

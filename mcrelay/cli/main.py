@@ -1,15 +1,11 @@
-"""`python -m mcrelay`."""
+"""From the words of a command to its exit status."""
 
-import io
-import os
 import shlex
-import signal
-import sys
 from collections.abc import Sequence
 
 from mcrelay import __version__
 from mcrelay.cli import run, show, train
-from mcrelay.cli.console import INTERRUPTED, say
+from mcrelay.cli.console import say
 from mcrelay.cli.flags import Parser, explain
 from mcrelay.errors import InputError, McrelayError
 
@@ -34,18 +30,4 @@ def execute(words: Sequence[str]) -> int:
     except McrelayError as error:
         say(f"mcrelay: {explain(error)}")
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    return status
-
-
-def main() -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a policy's name is any file's name
-        sys.stdout.reconfigure(errors="backslashreplace")
-    if hasattr(signal, "SIGPIPE"):
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as in `mcrelay show FILE | head`
-    status = execute(sys.argv[1:])
-    if status == INTERRUPTED:
-        sys.stdout.flush()
-        os._exit(status)  # a thread may still be compiling
     return status

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from mcrelay.cli.console import INTERRUPTED, say, supervise
+from mcrelay.cli.console import say, supervise
 from mcrelay.cli.flags import (
     Parser,
     add_hyperparameters,
@@ -18,7 +18,7 @@ from mcrelay.cli.flags import (
 )
 from mcrelay.cli.show import print_results
 from mcrelay.engine.options import Options, thread_count
-from mcrelay.errors import SettingError, WriteError
+from mcrelay.errors import INTERRUPTED, SettingError, WriteError
 from mcrelay.policies.catalogue import BUILT_IN, LEARNERS
 from mcrelay.progress import Progress
 from mcrelay.scenario import Scenario
@@ -87,7 +87,7 @@ def _carry_out(
     try:
         has_finished = supervise(work)
     except WriteError as error:
-        if not any(result.slots for result in results):
+        if not output.has_written and "resume" not in arguments:
             raise
         print_results(results, "json" in arguments)
         raise WriteError(f"{error}. The last checkpoint is kept; {how_to_resume}") from None

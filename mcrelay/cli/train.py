@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from mcrelay.cli.console import INTERRUPTED, say, supervise
+from mcrelay.cli.console import say, supervise
 from mcrelay.cli.flags import Parser, add_hyperparameters, add_output, add_settings, given
 from mcrelay.cli.run import new_output
 from mcrelay.cli.show import print_policy
 from mcrelay.engine.options import Options
+from mcrelay.errors import INTERRUPTED
 from mcrelay.policies.catalogue import LEARNERS
 from mcrelay.policies.training import Training
 from mcrelay.progress import Progress

@@ -32,4 +32,6 @@ def exponential(bits: uint32, mean: float) -> float:
 @rule
 def rayleigh_snr(stream: Stream, mean_snr: float) -> float:
     """One slot's SNR on a Rayleigh link."""
+    if not mean_snr >= 0:
+        raise ValueError("a mean SNR must be linear, and not negative")
     return exponential(next_bits(stream), mean_snr)

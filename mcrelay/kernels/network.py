@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from mcrelay.kernels.baselines import NEVER, Link, beats, relay_links
@@ -28,6 +30,7 @@ from mcrelay.kernels.outcomes import (
     must_drop,
     outcome,
 )
+from mcrelay.scenario import RELAYING_MODES
 
 Snrs = NDArray[np.floating]
 """One linear SNR for each relay."""
@@ -44,28 +47,40 @@ class Network(NamedTuple):
     """First-hop SNRs, a ring a relay: its oldest packet is `packets[k, fronts[k]]`."""
 
 
+def _mode_code(relaying: int | str) -> int:
+    return RELAYING_MODES.index(relaying) if relaying in RELAYING_MODES else -1
+
+
+@overload(_mode_code, strict=False)
+def _compile_mode_code(relaying: types.Type) -> Callable[..., int]:
+    return (lambda relaying: int(relaying)) if isinstance(relaying, types.Integer) else _mode_code
+
+
 @rule
 def new_network(
     relays: int = 3,
     buffer: int = 3,
     rate: float = 7.0,
     secrecy_rate: float = 0.1,
-    relaying: int = int(AF),
-    stall_limit: int = 100,
+    relaying: int | str = int(AF),
+    stall_limit: int | None = 100,
 ) -> Network:
-    """A network with empty buffers. `stall_limit` may be `NO_STALL_LIMIT`."""
+    """A network with empty buffers. `relaying` is a mode's code or its name."""
+    mode, limit = _mode_code(relaying), int(NO_STALL_LIMIT)
+    if stall_limit is not None:
+        limit = int(stall_limit)
     if relays < 1 or buffer < 1:
         raise ValueError("relays and buffer must be at least 1")
     if not 0 <= secrecy_rate < rate < math.inf:
         raise ValueError("the rates must have 0 <= secrecy_rate < rate")
-    if not AF <= relaying <= DF:
-        raise ValueError("relaying must be AF, AF_MEMORYLESS or DF")
-    if not 1 <= stall_limit <= NO_STALL_LIMIT:
-        raise ValueError("stall_limit must be from 1 to NO_STALL_LIMIT")
+    if not AF <= mode <= DF:
+        raise ValueError("relaying must be af, af-memoryless or df")
+    if not 1 <= limit <= NO_STALL_LIMIT:
+        raise ValueError("stall_limit must be from 1 to 2**31 - 1, or None")
     model = Model(
         int(buffer),
-        int(relaying),
-        int(stall_limit),
+        mode,
+        limit,
         threshold_snr(float(rate)),
         leak_snr(float(rate), secrecy_rate),
     )

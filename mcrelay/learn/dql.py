@@ -1,6 +1,5 @@
 """Deep Q-learning: the paper's Algorithm 1."""
 
-import math
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +11,9 @@ from mcrelay.learn.mlp import MLP, Array
 from mcrelay.learn.recipes import DeepRecipe
 from mcrelay.learn.replay import Replay, Steps
 from mcrelay.progress import Progress
+
+_WILD_ERROR = 100
+"""Training has diverged once its errors are this many times the largest possible value."""
 
 
 class Environment(Protocol):
@@ -57,10 +59,8 @@ def train_dql(
                 target.parameters[:] = network.parameters
 
             curve[episode] = epsilon, steps.rewards.sum() / len(steps.rewards), loss
-            if not math.isfinite(loss):
-                break
-    if not (math.isfinite(loss) and np.isfinite(network.parameters).all()):
-        raise DivergenceError(
-            f"training diverged in episode {episode + 1}; try a lower learning rate"
-        )
+            if not loss < (_WILD_ERROR / (1 - recipe.discount)) ** 2:
+                raise DivergenceError(
+                    f"training diverged in episode {episode + 1}; try a lower learning rate"
+                )
     return network, curve

@@ -37,6 +37,8 @@ def recipes(learners: Iterable[str], hyperparameters: Mapping[str, Any]) -> dict
         )
     for name, value in hyperparameters.items():
         owners = [learner for learner, recipe in LEARNERS.items() if name in recipe.names()]
+        if name in Scenario.names():
+            raise SettingError(name, value, "belongs in the Scenario")
         if not owners:
             raise InputError(f"there is no setting called {name!r}")
         if not made.keys() & owners:

@@ -8,13 +8,21 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.errors import SettingError
+from mcrelay.errors import InputError, SettingError
 from mcrelay.learn.curve import CURVE, Curve
 from mcrelay.learn.mlp import MLP, parameter_count
 from mcrelay.learn.recipes import Recipe
 from mcrelay.policies.catalogue import LEARNERS
 from mcrelay.scenario import Scenario
-from mcrelay.storage.formats import POLICY, get_attributes, put_array, put_attributes, read, stamp
+from mcrelay.storage.formats import (
+    POLICY,
+    RESULTS,
+    get_attributes,
+    put_array,
+    put_attributes,
+    read,
+    stamp,
+)
 from mcrelay.storage.output import OutputFile
 
 
@@ -102,6 +110,11 @@ class Policy:
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:
-    """Read a saved policy. Loading runs no code from the file."""
-    with read(path, POLICY) as file:
-        return Policy.get(file)
+    """Read a saved policy, or the only one in a results file. No code in the file is run."""
+    with read(path, POLICY, RESULTS) as file:
+        if file.attrs["format"] == POLICY:
+            return Policy.get(file)
+        held = [result["policy"] for result in file["results"].values() if "policy" in result]
+        if len(held) != 1:
+            raise InputError(f"{path} holds results with {len(held)} trained policies, not one")
+        return Policy.get(held[0])

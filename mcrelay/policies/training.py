@@ -10,7 +10,7 @@ from mcrelay.learn.recipes import DeepRecipe
 from mcrelay.policies.catalogue import LEARNERS, obstacle, recipes
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress, silent
-from mcrelay.scenario import Scenario
+from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.settings import SEEDS, Choice, checked
 
 
@@ -20,6 +20,7 @@ class Training:
     def __init__(
         self, scenario: Scenario, learner: str, seed: int, hyperparameters: Mapping[str, Any]
     ) -> None:
+        check_scenario(scenario)
         self.learner: str = checked("learner", learner, Choice(tuple(LEARNERS)))
         if problem := obstacle(self.learner, scenario):
             raise SettingError("learner", self.learner, problem)

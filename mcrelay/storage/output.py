@@ -56,6 +56,7 @@ class OutputFile:
         self.path, self._overwrite = Path(path).expanduser(), overwrite
         self.target = self.path.resolve()
         """Where the file really is: a link to it stays a link."""
+        self.has_written = False
         self._draft = self.target.parent / f".{self.target.name}.draft"
         self._lock = FileLock(self.target.parent / f".{self.target.name}.lock", thread_local=False)
 
@@ -90,7 +91,9 @@ class OutputFile:
 
     def refuse_existing(self, path: Path) -> None:
         if path.exists() and not self._overwrite:
-            raise InputError(f"{path} exists; choose another name, or replace it with --overwrite")
+            raise InputError(
+                f"{path} exists; choose another name, or give --overwrite (in Python, overwrite=True)"
+            )
 
     @contextlib.contextmanager
     def replacing(self, companion: Path | None = None) -> Iterator[h5py.File]:
@@ -106,3 +109,4 @@ class OutputFile:
                     raise raw.failure
                 os.fsync(raw.fileno())
             os.replace(self._draft, companion or self.target)
+        self.has_written |= companion is None

@@ -10,7 +10,7 @@ from mcrelay.errors import SettingError
 from mcrelay.policies.catalogue import BUILT_IN, LEARNERS, obstacle, recipes
 from mcrelay.policies.policy import Policy, load_policy
 from mcrelay.result import Result
-from mcrelay.scenario import Scenario
+from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.settings import plain_name
 from mcrelay.study.results import Results
 
@@ -48,6 +48,7 @@ def request(
     hyperparameters: Mapping[str, Any],
 ) -> Results:
     """A run that has not begun. With no `policies`, it has every built-in one that can run."""
+    check_scenario(scenario)
     options.check_fits(scenario)
     notes = []
     if policies is None:
