@@ -48,7 +48,10 @@ class Network(NamedTuple):
 
 
 def _mode_code(relaying: int | str) -> int:
-    return RELAYING_MODES.index(relaying) if relaying in RELAYING_MODES else -1
+    for code in range(len(RELAYING_MODES)):
+        if relaying == RELAYING_MODES[code]:
+            return code
+    return -1
 
 
 @overload(_mode_code, strict=False)

@@ -92,7 +92,7 @@ class OutputFile:
     def refuse_existing(self, path: Path) -> None:
         if path.exists() and not self._overwrite:
             raise InputError(
-                f"{path} exists; choose another name, or give --overwrite (in Python, overwrite=True)"
+                f"{path} exists; choose another name, or give --overwrite (overwrite=True)"
             )
 
     @contextlib.contextmanager
