@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "DivergenceError": "errors",
     "Estimate": "result",
+    "FillDistribution": "result",
     "InputError": "errors",
     "McrelayError": "errors",
     "Policy": "policies.policy",
@@ -22,6 +23,7 @@ _HOMES = {
     "resume": "study.running",
     "run": "study.running",
     "simulate": "study.running",
+    "solve": "study.running",
     "train": "policies.training",
 }
 __all__ = list(_HOMES)
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from mcrelay.policies.training import train as train
     from mcrelay.progress import Stop as Stop
     from mcrelay.result import Estimate as Estimate
+    from mcrelay.result import FillDistribution as FillDistribution
     from mcrelay.result import Result as Result
     from mcrelay.scenario import Scenario as Scenario
     from mcrelay.study.results import Results as Results
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from mcrelay.study.running import resume as resume
     from mcrelay.study.running import run as run
     from mcrelay.study.running import simulate as simulate
+    from mcrelay.study.running import solve as solve
 
 
 def __getattr__(name: str) -> Any:

@@ -1,21 +1,21 @@
 """What is known of one policy in one scenario."""
 
 import dataclasses
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mcrelay.errors import SettingError
+from mcrelay.exact.space import Groups, members
 from mcrelay.policies.policy import Policy
 from mcrelay.scenario import Scenario
 
 METRICS = ("cop", "sop", "drop", "waste", "throughput", "delay")
 COUNTS = ("slots", "cop", "sop", "drop", "delivered", "held")
-
-FINISHED = ("slots", "diverged")
-"""The values of `Result.stop` that leave nothing to resume."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,41 @@ class Estimate:
         if self.low is None or self.high is None:
             return Estimate(monotone(self.value), None, None)
         return Estimate(monotone(self.value), *sorted([monotone(self.low), monotone(self.high)]))
+
+
+@dataclass(frozen=True, eq=False)
+class FillDistribution:
+    """The long-run distribution of the fills.
+
+    Relays with the same number in `groups` are interchangeable. Their fills are listed in
+    ascending order only, and such a row's probability is that of all its reorderings together.
+    """
+
+    fills: NDArray[np.int16]
+    """Shaped (states, relays)."""
+    probabilities: NDArray[np.float64]
+    groups: Groups
+    buffer: int
+
+    def marginals(self) -> NDArray[np.float64]:
+        """The chance that relay k holds f packets, at [k, f]."""
+        each: NDArray[Any] = np.array(
+            [np.bincount(f, self.probabilities, self.buffer + 1) for f in self.fills.T]
+        )
+        for relays in members(self.groups):
+            each[relays] = each[relays].mean(axis=0)
+        return each
+
+    def probability(self, fills: Sequence[int]) -> float:
+        """The chance that each relay holds just so many packets."""
+        if len(fills) != len(self.groups):
+            raise SettingError("fills", fills, f"must be {len(self.groups)} values")
+        listed, orders = np.array(fills), 1
+        for relays in members(self.groups):
+            listed[relays] = np.sort(listed[relays])
+            repeats = np.unique(listed[relays], return_counts=True)[1]
+            orders *= math.factorial(len(relays)) // math.prod(map(math.factorial, repeats))
+        return float(self.probabilities[(self.fills == listed).all(axis=1)].sum()) / orders
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,7 +83,13 @@ class Result:
     throughput: Estimate | None = None
     delay: Estimate | None = None
     stop: str = "unfinished"
-    """Why it ended: `slots` (all were counted), `diverged` (in training) or `unfinished`."""
+    """Why it ended: `slots`, `precision`, `solved`, `diverged` (in training) or `unfinished`."""
+    method: str = "monte-carlo"
+    """Or `rare`, or `exact`."""
+    objective: Estimate | None = None
+    """For a solved `optimal`: waste plus the price of the packets held, and bounds on its least."""
+    distribution: FillDistribution | None = field(default=None, repr=False)
+    """For an exact result."""
     replicas: int | None = None
     warmup: int | None = None
     start: str | None = None
@@ -64,20 +105,26 @@ class Result:
 
     @property
     def complete(self) -> bool:
-        return self.stop in FINISHED
+        return self.stop != "unfinished"
 
     def facts(self) -> dict[str, Any]:
         """The fields that are single values."""
-        names = ("policy", "slots", "seed", "stop", "replicas", "warmup", "start", "settled")
-        return {name: getattr(self, name) for name in names}
+        names = ("policy", "slots", "seed", "method", "stop", "replicas", "warmup", "start")
+        return {name: getattr(self, name) for name in (*names, "settled")}
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
         estimates = {name: getattr(self, name) for name in METRICS}
+        exact: dict[str, Any] = {}
+        if self.objective:
+            estimates["objective"] = self.objective
+        if self.distribution:
+            exact = {"slots": None, "fill_distribution": self.distribution.marginals().tolist()}
         return {
             **self.facts(),
             "scenario": self.scenario.as_dict(),
             **{name: value and dataclasses.asdict(value) for name, value in estimates.items()},
+            **exact,
             "complete": self.complete,
             "notes": list(self.notes),
         }

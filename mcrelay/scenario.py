@@ -70,6 +70,13 @@ class Scenario(Settings):
         return self.relaying == "af" and self.stall_limit is None
 
     @property
+    def impossible_events(self) -> tuple[str, ...]:
+        """The metrics that are 0 whatever the policy."""
+        can_leak = self.eavesdropper and self.secrecy_rate > 0
+        can_drop = self.relaying == "af" and self.stall_limit is not None
+        return ("sop",) * (not can_leak) + ("drop",) * (not can_drop)
+
+    @property
     def states(self) -> int:
         """How many values the paper's state takes: 6 link states and L + 1 fills a relay."""
         return int((6 * (self.buffer + 1)) ** self.relays)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from mcrelay.errors import InputError, SettingError
-from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.policies.catalogue import BUILT_IN, LEARNERS
 from mcrelay.settings import OneOrMore, Settings, Switch
 
 
@@ -75,8 +75,7 @@ def add_settings(
     ]
     group = parser.add_argument_group(title)
     for field in fields:
-        default = "chosen to suit" if field.default is None else spelled(field.default)
-        _add(group, field, default)
+        _add(group, field, "" if field.default is None else spelled(field.default))
 
 
 def add_hyperparameters(parser: Parser) -> None:
@@ -87,7 +86,7 @@ def add_hyperparameters(parser: Parser) -> None:
     group = parser.add_argument_group("learning")
     for owners in fields.values():
         defaults = {learner: spelled(field.default) for learner, field in owners.items()}
-        is_shared = len(owners) == len(LEARNERS) and len(set(defaults.values())) == 1
+        is_shared = len(owners) > 1 and len(set(defaults.values())) == 1
         each = ", ".join(f"{value} for {learner}" for learner, value in defaults.items())
         _add(group, next(iter(owners.values())), min(defaults.values()) if is_shared else each)
 
@@ -103,7 +102,17 @@ def _add(group: Any, field: dataclasses.Field[Any], default: str) -> None:
         type=typed,
         nargs="+" if isinstance(allowed, OneOrMore) else None,
         metavar="DB" if field.name.endswith("_db") else "X",
-        help=f"{meaning} (default: {default})",
+        help=f"{meaning} (default: {default})" if default else meaning,
+    )
+
+
+def add_policies(parser: Parser, usual: Iterable[str]) -> None:
+    parser.add_argument(
+        "--policy",
+        nargs="+",
+        action="extend",
+        metavar="NAME_OR_FILE",
+        help=f"saved policies, or any of {', '.join(BUILT_IN)} (default: {' '.join(usual)})",
     )
 
 

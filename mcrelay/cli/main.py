@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Sequence
 
 from mcrelay import __version__
-from mcrelay.cli import run, show, train
+from mcrelay.cli import run, show, solve, train
 from mcrelay.cli.console import say
 from mcrelay.cli.flags import Parser, explain
 from mcrelay.errors import InputError, McrelayError
 
-_COMMANDS = {"run": run, "train": train, "show": show}
+_COMMANDS = {"run": run, "train": train, "solve": solve, "show": show}
 
 
 def _parser() -> Parser:

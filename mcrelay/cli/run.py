@@ -11,6 +11,7 @@ from mcrelay.cli.flags import (
     Parser,
     add_hyperparameters,
     add_output,
+    add_policies,
     add_settings,
     given,
     spelled,
@@ -19,7 +20,7 @@ from mcrelay.cli.flags import (
 from mcrelay.cli.show import print_results
 from mcrelay.engine.options import Options, thread_count
 from mcrelay.errors import INTERRUPTED, SettingError, WriteError
-from mcrelay.policies.catalogue import BUILT_IN, LEARNERS
+from mcrelay.policies.catalogue import LEARNERS, RUN_BY_DEFAULT
 from mcrelay.progress import Progress
 from mcrelay.scenario import Scenario
 from mcrelay.settings import Settings
@@ -30,19 +31,13 @@ from mcrelay.study.results import Results, load
 
 
 def add_flags(parser: Parser) -> None:
-    parser.add_argument(
-        "--policy",
-        nargs="+",
-        action="extend",
-        metavar="NAME_OR_FILE",
-        help=f"saved policies, or any of these (default: all): {', '.join(BUILT_IN)}",
-    )
+    add_policies(parser, RUN_BY_DEFAULT)
     add_output(parser, "the results file (default: a new one under outputs/)")
     parser.add_argument("--resume", metavar="FILE", help="finish an interrupted run")
     parser.add_argument(
         "--threads", type=typed, metavar="N", help="default: the cores that this process may use"
     )
-    add_settings(parser, "simulation", Options)
+    add_settings(parser, "simulation", Options, only=set(Options.names()) - {"exact"})
     add_settings(parser, "scenario", Scenario)
     add_hyperparameters(parser)
 
@@ -112,5 +107,5 @@ def main(arguments: dict[str, Any], command: str) -> int:
         given(arguments, *LEARNERS.values()),
     )
     results.command = command
-    with new_output(arguments, "run") as output:
+    with new_output(arguments, "solve" if results.options.exact else "run") as output:
         return _carry_out(results, output, threads, arguments)

@@ -26,7 +26,7 @@ def print_results(results: Results, as_json: bool) -> None:
 
 def print_policy(policy: Policy, file: str, as_json: bool) -> None:
     rewards = policy.curve["reward"]
-    reward = float(rewards[-max(1, len(rewards) // 10) :].mean())
+    reward = float(rewards[-max(1, len(rewards) // 10) :].mean()) if len(rewards) else None
     recipe = policy.recipe.as_dict()
     if as_json:
         facts = {"file": file, "learner": policy.name, "seed": policy.seed, "final_reward": reward}
@@ -37,8 +37,9 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
         *describe(policy.scenario),
         f"Learner    {policy.name}, seed {policy.seed}",
         f"Recipe     {flags}",
-        f"Reward     {reward:.4f} a step over the last tenth of training, exploration included",
     ]
+    if reward is not None:
+        lines += [f"Reward     {reward:.4f} a step in the last tenth of training, with exploration"]
     print(wrapped(lines, 11), f"File: {file}", sep="\n", flush=True)
 
 

@@ -1,31 +1,91 @@
 """How much to simulate, and on what."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mcrelay.errors import SettingError
+from mcrelay.result import METRICS, Estimate
 from mcrelay.scenario import Scenario
-from mcrelay.settings import SEEDS, OrNone, Settings, Switch, Whole, checked, setting
+from mcrelay.settings import SEEDS, Choice, OrNone, Real, Settings, Switch, Whole, checked, setting
 
 THREADS = Whole(1, 4096)
 _MOST_STATE_BYTES = 2**30
+_LONGEST_RARE_STALL, _MOST_RARE_PLACES = 10_000, 256
+_DEFAULT_SLOTS = {  # by (rare, with a precision)
+    (False, False): 10**6,
+    (False, True): 10**11,
+    (True, False): 2 * 10**7,
+    (True, True): 10**9,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(Settings):
     """With the scenario and the policy, these fix a simulation's counts."""
 
-    slots: int = setting(10**6, Whole(1, 10**13), "slots to count, for each policy")
+    slots: int = setting(
+        None,
+        OrNone(Whole(1, 10**13)),
+        "slots to count for each policy (default: 1e6, or 2e7 with --rare); with --precision, "
+        "the most to count (default: 1e11, or 1e9 with --rare)",
+    )
     seed: int = setting(0, SEEDS, "the seed of all randomness")
     replicas: int | None = setting(
-        None, OrNone(Whole(1, 2**17)), "independent networks that share the slots"
+        None,
+        OrNone(Whole(1, 2**17)),
+        "independent networks that share the slots (default: chosen to suit)",
     )
     warmup: int | None = setting(
-        None, OrNone(Whole(0, 10**10)), "uncounted slots that each replica plays first"
+        None,
+        OrNone(Whole(0, 10**10)),
+        "uncounted slots that each replica plays first (default: measured)",
     )
     trace: bool = setting(False, Switch(), "store each slot's link states, action, outcome, fills")
+    precision: float | None = setting(
+        None, OrNone(Real(1e-6, 1)), "stop once a metric's interval is within this share of it"
+    )
+    precision_of: str = setting("cop", Choice(METRICS), "the metric that --precision is about")
+    rare: bool = setting(False, Switch(), "estimate rare events, by weighted ensembles")
+    exact: bool = setting(False, Switch(), "solve the Markov chain in place of simulating")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.slots is None:
+            object.__setattr__(self, "slots", _DEFAULT_SLOTS[self.rare, bool(self.precision)])
+        if self.precision_of != "cop" and not self.precision:
+            raise SettingError("precision_of", self.precision_of, "needs --precision")
+        if self.rare and self.trace:
+            raise SettingError("trace", True, "cannot go with --rare, which follows no trajectory")
+        if self.rare and self.replicas and not 16 <= self.replicas <= 256:
+            raise SettingError("replicas", self.replicas, "with --rare, must be from 16 to 256")
+        if self.exact and (self.rare or self.trace or self.precision):
+            raise SettingError("exact", True, "cannot go with rare, trace or precision")
+
+    @property
+    def method(self) -> str:
+        return "exact" if self.exact else "rare" if self.rare else "monte-carlo"
+
+    def is_precise(self, metrics: Mapping[str, Estimate | None]) -> bool:
+        """Whether the interval that `precision` is about is narrow enough."""
+        estimate = metrics.get(self.precision_of)
+        if not (self.precision and estimate and estimate.low and estimate.high):
+            return False
+        widest = max(estimate.value - estimate.low, estimate.high - estimate.value)
+        return widest <= self.precision * estimate.value
 
     def check_fits(self, scenario: Scenario) -> None:
+        if self.precision and self.precision_of in scenario.impossible_events:
+            raise SettingError("precision_of", self.precision_of, "is always 0 in this scenario")
+        if self.rare and scenario.relaying == "af":
+            if not 0 < (scenario.stall_limit or 0) <= _LONGEST_RARE_STALL:
+                problem = f"with --rare, must be at most {_LONGEST_RARE_STALL:,}"
+                raise SettingError("stall_limit", scenario.stall_limit, problem)
+            if scenario.relays * scenario.buffer > _MOST_RARE_PLACES:
+                problem = (
+                    f"with --rare under af, relays x buffer must be at most {_MOST_RARE_PLACES}"
+                )
+                raise SettingError("buffer", scenario.buffer, problem)
         most = _MOST_STATE_BYTES // replica_bytes(scenario)
         if min(self.replicas or 0, self.slots) > most:
             problem = f"must be at most {most:,} with buffers this large, to stay within 1 GiB"
@@ -43,3 +103,11 @@ def thread_count(threads: int | None) -> int:
     if threads is not None:
         return int(checked("threads", threads, THREADS))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def next_check(steps: int, first: int) -> int:
+    """When to look at the precision next. The times are fixed, so that no clock has a say."""
+    check = first
+    while check <= steps:
+        check += 1 + check // 8
+    return check

@@ -1,7 +1,7 @@
 """Any number of replicas, played in lockstep: in blocks of lanes, and the blocks on threads."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
@@ -38,7 +38,7 @@ class Replicas:
             Block(scenario, min(LANES, count - first), seed, first_stream + first)
             for first in range(0, count, LANES)
         ]
-        self._data = [policy.new_data() for _ in self.blocks]
+        self.policy_data = [policy.new_data() for _ in self.blocks]
         self._loop = slot_loop(policy.chooser, int(self.blocks[0].model.relaying))
         self._threads = min(threads, len(self.blocks))
         self._pool = ThreadPoolExecutor(self._threads)
@@ -64,6 +64,11 @@ class Replicas:
         for index, block in enumerate(self.blocks):
             block.spread(self._rng(index, 1))
 
+    def each_block(self, work: Callable[[int], None], is_brief: bool = False) -> None:
+        """Call `work` with each block's number, on the threads unless it is brief."""
+        is_serial = is_brief or self._threads == 1
+        list((map if is_serial else self._pool.map)(work, range(len(self.blocks))))
+
     def stagger(self) -> None:
         """Put a random half of the replicas one slot ahead.
 
@@ -85,11 +90,10 @@ class Replicas:
 
         def play_block(i: int) -> None:
             arguments = self.blocks[i].arguments
-            self._loop(*arguments, self._data[i], steps, totals[i], recording, i * LANES)
+            self._loop(*arguments, self.policy_data[i], steps, totals[i], recording, i * LANES)
 
         start = time.perf_counter()
-        is_worth_threads = self._threads > 1 and steps > 64
-        list((self._pool.map if is_worth_threads else map)(play_block, range(len(self.blocks))))
+        self.each_block(play_block, is_brief=64 * steps < self.turn)
         in_time = steps * _SECONDS_A_TURN / max(time.perf_counter() - start, 1e-6)
         if steps >= self.turn:
             self.turn = 1 + int(min(in_time, 16 * steps))

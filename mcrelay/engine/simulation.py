@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mcrelay.engine.cautions import cautions
 from mcrelay.engine.metrics import estimate_metrics, plausible_stall
-from mcrelay.engine.options import Options
+from mcrelay.engine.options import Options, next_check
 from mcrelay.engine.plan import Plan, make_plan
 from mcrelay.engine.replicas import Replicas
 from mcrelay.engine.warmup import has_drifted
@@ -21,9 +22,10 @@ from mcrelay.result import COUNTS, Result
 TraceSink = Callable[[int, Mapping[str, NDArray[Any]]], None]
 """Takes a first row, and arrays with a row a counted slot. Replicas take turns by row."""
 
-_FEWEST_BATCHES = 8
+_FEWEST_BATCHES, _MOST_BATCHES = 8, 64
 _FEWEST_REPLICAS_TO_SEE_DRIFT = 32
 _TRACE_BYTES_A_TURN = 2**23
+_SLOTS_BEFORE_A_CHECK = 2**16
 
 
 class Simulation:
@@ -46,20 +48,33 @@ class Simulation:
         self._replicas = Replicas(scenario, deployed, plan.replicas, options.seed, threads=threads)
         self._played = 0
         """Slots that each replica has played, warm-up included."""
-        self._longest_stall = 0
+        self._longest_stall, self._is_precise = 0, False
         self._opening_fills = self._replicas.fills
-        self._units = np.zeros((len(COUNTS), plan.batches, plan.replicas), np.int64)
+        # One replica is cut into batches, which merge in pairs whenever they run out.
+        batches, self._batch_length = (
+            (_MOST_BATCHES, plan.memory) if plan.replicas == 1 else (1, options.slots)
+        )
+        self._units = np.zeros((len(COUNTS), batches, plan.replicas), np.int64)
         if result.checkpoint:
             self._restore(result.checkpoint)
 
     @property
+    def _steps(self) -> int:
+        return max(0, self._played - self._plan.warmup)
+
+    @property
     def _counted(self) -> int:
-        return min(
-            self._options.slots, max(0, self._played - self._plan.warmup) * self._plan.replicas
-        )
+        return min(self._options.slots, self._steps * self._plan.replicas)
+
+    @property
+    def _stop(self) -> str:
+        if self._is_precise:
+            return "precision"
+        return "slots" if self._counted == self._options.slots else "unfinished"
 
     def run(self, progress: Progress, sink: TraceSink | None = None) -> None:
-        plan, replicas = self._plan, self._replicas
+        plan, replicas, options = self._plan, self._replicas, self._options
+        first_check = max(plan.memory // 8, _SLOTS_BEFORE_A_CHECK // plan.replicas)
         with replicas:
             if not self._played and plan.warmup:
                 if plan.spread:
@@ -70,24 +85,26 @@ class Simulation:
                 replicas.take_longest_stall()
                 self._played, self._opening_fills = self._played + steps, replicas.fills
                 progress("warming up", self._played, plan.warmup)
-            while self._counted < self._options.slots:
-                self._count_a_turn(sink)
-                progress("simulating", self._counted, self._options.slots)
+            while self._stop == "unfinished":
+                check = next_check(self._steps, first_check) if options.precision else options.slots
+                self._count_a_turn(min(replicas.turn, check - self._steps), sink)
+                self._is_precise = self._steps == check and options.is_precise(self._metrics())
+                progress("simulating", self._counted, options.slots)
 
-    def _count_a_turn(self, sink: TraceSink | None) -> None:
-        plan, slots, done = self._plan, self._options.slots, self._counted
-        batch = done * plan.batches // slots
-        left = -(-(batch + 1) * slots // plan.batches) - done
+    def _count_a_turn(self, most: int, sink: TraceSink | None) -> None:
+        replicas, relays, done = self._plan.replicas, self._scenario.relays, self._counted
+        if done == _MOST_BATCHES * self._batch_length:
+            merged = self._units[:, ::2] + self._units[:, 1::2]
+            self._units = np.concatenate([merged, np.zeros_like(merged)], axis=1)
+            self._batch_length *= 2
+        batch = done // self._batch_length
+        left = min((batch + 1) * self._batch_length, self._options.slots) - done
         # When the slots do not share out evenly, a last step counts only in the first replicas.
-        steps, counting = (
-            min(max(1, left // plan.replicas), self._replicas.turn),
-            min(left, plan.replicas),
-        )
+        steps, counting = min(max(1, left // replicas), most), min(left, replicas)
         recording: Recording | None = None
         if sink:
-            step_bytes = plan.replicas * (4 * self._scenario.relays + 3)
-            steps = min(steps, 1 + _TRACE_BYTES_A_TURN // step_bytes)
-            recording = new_recording(steps, plan.replicas, self._scenario.relays)
+            steps = min(steps, 1 + _TRACE_BYTES_A_TURN // (replicas * (4 * relays + 3)))
+            recording = new_recording(steps, replicas, relays)
         counts = self._replicas.play(steps, recording)
         if sink and recording:
             columns = recording._asdict().items()
@@ -101,61 +118,36 @@ class Simulation:
     def _checkpoint(self) -> dict[str, NDArray[Any]]:
         return {
             "plan": np.array(self._plan, np.int64),
-            "position": np.array([self._played, self._longest_stall]),
+            "position": np.array([self._played, self._longest_stall, self._batch_length]),
             "opening_fills": self._opening_fills,
             "units": self._units.copy(),
             **self._replicas.get_state(),
         }
 
     def _restore(self, checkpoint: Mapping[str, NDArray[Any]]) -> None:
-        self._played, self._longest_stall = checkpoint["position"].tolist()
+        self._played, self._longest_stall, self._batch_length = checkpoint["position"].tolist()
         self._opening_fills[:] = checkpoint["opening_fills"]
         self._units[:] = checkpoint["units"]
         self._replicas.set_state(checkpoint)
 
+    def _metrics(self) -> dict[str, Any]:
+        if not self._counted:
+            return {}
+        units = dict(zip(COUNTS, self._units.reshape(len(COUNTS), -1), strict=True))
+        stall = plausible_stall(self._longest_stall, self._scenario.stall_limit)
+        return estimate_metrics(units, stall, _FEWEST_BATCHES if self._plan.replicas == 1 else 2)
+
     def report(self) -> Result:
         """The result so far."""
-        plan, is_done = self._plan, self._counted == self._options.slots
+        plan = self._plan
         drifts = plan.replicas >= _FEWEST_REPLICAS_TO_SEE_DRIFT and plan.warmup > 0
         drifts = drifts and has_drifted(self._opening_fills, self._replicas.fills)
-        metrics: dict[str, Any] = {}
-        if self._counted:
-            units = dict(zip(COUNTS, self._units.reshape(len(COUNTS), -1), strict=True))
-            fewest = _FEWEST_BATCHES if plan.replicas == 1 else 2
-            stall = plausible_stall(self._longest_stall, self._scenario.stall_limit)
-            metrics = estimate_metrics(units, stall, fewest)
         result = dataclasses.replace(
-            self._result,
+            plan.describe(self._result, drifts),
             slots=self._counted,
-            stop="slots" if is_done else "unfinished",
-            replicas=plan.replicas,
-            warmup=plan.warmup,
-            start="spread" if plan.spread else "empty",
-            settled=bool(plan.settles and not drifts and not self._scenario.can_jam),
+            stop=self._stop,
             counts=dict(zip(COUNTS, self._units.sum(axis=1), strict=True)),
-            checkpoint={} if is_done else self._checkpoint(),
-            **metrics,
+            checkpoint=self._checkpoint() if self._stop == "unfinished" else {},
+            **self._metrics(),
         )
-        return dataclasses.replace(result, notes=_cautions(result))
-
-
-def _cautions(result: Result) -> tuple[str, ...]:
-    if not (result.waste and result.replicas):
-        return ()
-    notes = []
-    if result.scenario.can_jam:
-        length = -(-result.slots // result.replicas)
-        notes.append(
-            "with no stall limit the buffers jam in time, so these metrics depend on the replica "
-            f"length: {length:,} slots, after {result.warmup:,} of warm-up"
-        )
-    elif not result.settled:
-        notes.append(
-            f"not settled after {result.warmup:,} slots of warm-up, so the values, above all the "
-            "delay, may depend on the start; raise --warmup"
-        )
-    if result.waste.low is None:
-        notes.append("no intervals: too few slots for independent batches of one replica")
-    if result.delay is None:
-        notes.append("no delay: no packet left a buffer")
-    return tuple(notes)
+        return dataclasses.replace(result, notes=cautions(result, self._options))

@@ -51,6 +51,13 @@ def _index_state(
 
 
 @inline
+def decode_state(index: int, buffer: int) -> tuple[int, int, States]:
+    """Split the last relay's fill and link states off a state's index."""
+    rest, digit = divmod(index, 6 * (buffer + 1))
+    return rest, digit // 6, (2 * (digit // 3 % 2), digit % 3)
+
+
+@inline
 def _decide_by_table(block: Record, relays: Record, model: Model, table: NDArray[np.uint8]) -> None:
     for lane in range(block.groups * LANE_GROUP):
         block.action[lane] = table[uint32(block.state_index[lane])]
@@ -102,9 +109,8 @@ def tabulate(
         for lane in range(LANES):
             rest = first + lane
             for k in range(relays - 1, -1, -1):
-                rest, digit = divmod(rest, 6 * (buffer + 1))
-                states = 2 * (digit // 3 % 2), digit % 3
-                _encode(network.inputs, lane, k, relays, states, digit // 6, buffer)
+                rest, fill, states = decode_state(rest, buffer)
+                _encode(network.inputs, lane, k, relays, states, fill, buffer)
         best_actions(block, network)
         for lane in range(min(LANES, len(table) - first)):
             table[first + lane] = block.action[lane]

@@ -27,6 +27,7 @@ def with_relaying(model: Model, relaying: int) -> Model:
 def slot_loop(chooser: Chooser, relaying: int) -> Jitted:
     """A kernel that plays `steps` slots in a block, and adds what it counts to `totals`."""
     name, look, decide, blind = chooser
+    draws = 2 if blind else 3
 
     def play(
         blocks: Record,
@@ -42,7 +43,7 @@ def slot_loop(chooser: Chooser, relaying: int) -> Jitted:
         block, model = blocks[0], with_relaying(model, relaying)
         for start in range(0, steps, _STEPS_BETWEEN_FLUSHES):
             for step in range(start, min(steps, start + _STEPS_BETWEEN_FLUSHES)):
-                open_slot(block, relays, model, blind, look, policy)
+                open_slot(block, relays, model, draws, look, policy)
                 decide(block, relays, model, policy)
                 if recording is not None:
                     record(block, relays, model, blind, recording, step, first_replica)

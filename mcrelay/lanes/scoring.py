@@ -76,4 +76,4 @@ def scoring(score: Jitted, snr_only: bool = False) -> Chooser:
     def decide(block: Record, relays: Record, model: Model, _: None) -> None:
         each_lane(judge, block, int32(len(relays)), model)
 
-    return Chooser(score.__name__, look, decide, blind=snr_only)
+    return Chooser(score.__name__ + "_blind" * snr_only, look, decide, blind=snr_only)

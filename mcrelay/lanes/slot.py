@@ -32,9 +32,9 @@ class Chooser(NamedTuple):
 
 
 @inline
-def _draw(lane: int, block: Record, relay: Record, means: tuple[float, ...], blind: bool) -> None:
+def _draw(lane: int, block: Record, relay: Record, means: tuple[float, ...], draws: int) -> None:
     sr, rd = lane_bits(block.stream, lane), lane_bits(block.stream, lane)
-    if not blind:
+    if draws == 3:
         relay.re[lane] = exponential(lane_bits(block.stream, lane), means[2])
     relay.sr[lane] = exponential(sr, means[0])
     relay.rd[lane] = exponential(rd, means[1])
@@ -62,16 +62,17 @@ def _sense(
 
 @inline
 def open_slot(
-    block: Record, relays: Record, model: Model, blind: bool, look: Jitted, policy: Any
+    block: Record, relays: Record, model: Model, draws: int, look: Jitted, policy: Any
 ) -> None:
     """Draw the fading, count stalls, and let the policy `look` at each relay.
 
-    A `blind` policy never looks at the eavesdropper, whose links are then not drawn here.
+    Of each relay's links, `draws` are drawn: 3, or 2 for a blind policy, or 0 if they are given.
     """
     stall = int32(0)
     for k in range(len(relays)):
         relay = relays[k]
-        each_lane(_draw, block, relay, (relay.sr_mean, relay.rd_mean, relay.re_mean), blind)
+        if draws:
+            each_lane(_draw, block, relay, (relay.sr_mean, relay.rd_mean, relay.re_mean), draws)
         stall = max(stall, each_lane(_sense, block, relay, int32(len(relays)), model, look, policy))
     block.stall = stall
     block.longest_stall = max(block.longest_stall, stall)

@@ -47,3 +47,10 @@ class DeepRecipe(Recipe):
     @property
     def layers(self) -> tuple[int, ...]:
         return self.hidden if isinstance(self.hidden, tuple) else (self.hidden,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimumRecipe(Settings):
+    """What the exact optimum minimises, besides waste."""
+
+    delay_cost: float = setting(0.0, Real(0, 1000), "the price of holding a packet for a slot")

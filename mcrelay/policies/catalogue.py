@@ -5,18 +5,30 @@ from decimal import Decimal
 from typing import Any
 
 from mcrelay.errors import InputError, SettingError
-from mcrelay.learn.recipes import DeepRecipe, Recipe
+from mcrelay.exact.limits import chain_obstacle
+from mcrelay.exact.space import equal_relays
+from mcrelay.learn.recipes import DeepRecipe, OptimumRecipe, Recipe
 from mcrelay.scenario import Scenario
+from mcrelay.settings import Settings
 
 BASELINES = ("max-link", "max-ratio", "balance")
-LEARNERS: dict[str, type[Recipe]] = {"tql": Recipe, "dql-paper": DeepRecipe}
+LEARNERS: dict[str, type[Settings]] = {
+    "tql": Recipe,
+    "dql-paper": DeepRecipe,
+    "optimal": OptimumRecipe,
+}
+"""Whatever makes a `Policy` for a scenario, with its settings."""
 BUILT_IN = (*BASELINES, *LEARNERS)
+RUN_BY_DEFAULT = (*BASELINES, "tql", "dql-paper")
+SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 
 _MOST_TABLE_GIB = 2
 
 
 def obstacle(name: str, scenario: Scenario) -> str | None:
     """Why a built-in policy cannot run in a scenario, if it cannot."""
+    if name == "optimal":
+        return chain_obstacle(scenario, equal_relays(scenario))
     gibibytes = Decimal(8 * scenario.states * scenario.actions) / 2**30
     if name != "tql" or gibibytes <= _MOST_TABLE_GIB:
         return None
@@ -27,7 +39,7 @@ def obstacle(name: str, scenario: Scenario) -> str | None:
     )
 
 
-def recipes(learners: Iterable[str], hyperparameters: Mapping[str, Any]) -> dict[str, Recipe]:
+def recipes(learners: Iterable[str], hyperparameters: Mapping[str, Any]) -> dict[str, Settings]:
     """Each learner's recipe. A hyperparameter goes to each learner that has it: one must."""
     made = {}
     for learner in learners:

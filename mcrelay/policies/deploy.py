@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mcrelay.exact.space import equal_relays, index_terms
 from mcrelay.kernels.baselines import balance, max_link, max_ratio
 from mcrelay.lanes.block import Block
 from mcrelay.lanes.dense import lane_network
 from mcrelay.lanes.layout import LANES
 from mcrelay.lanes.learned import NETWORK, TABLE, tabulate
+from mcrelay.lanes.preferences import PREFERENCES, Preferences, tabulate_preferences
 from mcrelay.lanes.scoring import scoring
 from mcrelay.lanes.slot import Chooser
 from mcrelay.policies.policy import Policy
@@ -34,31 +36,44 @@ class Deployed(NamedTuple):
     """Whether it is known to reach the same long run from any fills."""
 
 
+def lane_preferences(policy: Policy) -> Preferences:
+    assert policy.preferences is not None
+    groups, relays = equal_relays(policy.scenario), policy.scenario.relays
+    terms = index_terms(groups, policy.scenario.buffer)
+    scratch = (np.zeros(size, np.int64) for size in (relays, 2 * relays, relays))
+    by_group = np.argsort(groups, kind="stable")
+    return Preferences(policy.preferences, np.array(groups, np.int64), by_group, terms, *scratch)
+
+
 def action_table(policy: Policy) -> NDArray[np.uint8]:
     """The policy's action in every state."""
-    if policy.network is None:
-        assert policy.table is not None
+    if policy.table is not None:
         return policy.table
     scenario = policy.scenario
     table = np.empty(scenario.states, np.uint8)
-    network = lane_network(policy.network.sizes, policy.network.parameters)
-    blocks = Block(scenario, LANES, 0, 0).blocks
-    tabulate(blocks, network, scenario.relays, scenario.buffer, table)
+    if policy.network is None:
+        tabulate_preferences(lane_preferences(policy), scenario.buffer, table)
+    else:
+        network = lane_network(policy.network.sizes, policy.network.parameters)
+        blocks = Block(scenario, LANES, 0, 0).blocks
+        tabulate(blocks, network, scenario.relays, scenario.buffer, table)
     return table
 
 
-def deploy(policy: str | Policy, relays: int) -> Deployed:
+def deploy(policy: str | Policy, relays: int, may_be_blind: bool = True) -> Deployed:
     """`policy` is a baseline's name or a trained policy."""
     if isinstance(policy, str):
         rule = _RULES[policy]
-        return Deployed(scoring(rule, snr_only=rule is max_link), lambda: None, relays, True)
+        chooser = scoring(rule, snr_only=may_be_blind and rule is max_link)
+        return Deployed(chooser, lambda: None, relays, True)
+    states = policy.scenario.states
     if network := policy.network:
         products = len(network.parameters)
-        if policy.scenario.states > min(
-            _MOST_STATES_TO_TABULATE, _MOST_PRODUCTS_TO_TABULATE / products
-        ):
+        if states > min(_MOST_STATES_TO_TABULATE, _MOST_PRODUCTS_TO_TABULATE / products):
             new_data = functools.partial(lane_network, network.sizes, network.parameters)
             cost = relays + products / _PRODUCTS_IN_THE_TIME_OF_A_RELAY
             return Deployed(NETWORK, new_data, cost, False)
+    elif policy.preferences is not None and states > _MOST_STATES_TO_TABULATE:
+        return Deployed(PREFERENCES, lambda: lane_preferences(policy), 2 * relays**2, False)
     table = action_table(policy)
     return Deployed(TABLE, lambda: table, relays, False)

@@ -72,7 +72,7 @@ def _collector(relaying: int) -> Jitted:
                         _reward(lane, block, len(relays)),
                     )
             if first or not is_open:
-                open_slot(block, relays, model, False, _encode_state, network)
+                open_slot(block, relays, model, 3, _encode_state, network)
             for feature in range(len(states)):
                 seen = states[feature, first:]
                 for lane in range(block.lanes):
@@ -99,13 +99,13 @@ def _tabular_learner(relaying: int) -> Jitted:
         block, model = blocks[0], with_relaying(model, relaying)
         rewards, losses = 0.0, 0.0
         if not is_open:
-            open_slot(block, relays, model, False, _index_state, None)
+            open_slot(block, relays, model, 3, _index_state, None)
         for _ in range(slots):
             for lane in range(block.lanes):
                 states[lane] = block.state_index[lane]
                 block.action[lane] = greedy(q, states[lane])
             _play(block, relays, ring, model, epsilon)
-            open_slot(block, relays, model, False, _index_state, None)
+            open_slot(block, relays, model, 3, _index_state, None)
             for lane in range(block.lanes):
                 action, after = uint32(block.action[lane]), uint32(block.state_index[lane])
                 earned = _reward(lane, block, len(relays))

@@ -2,18 +2,19 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.errors import InputError, SettingError
+from mcrelay.exact.space import equal_relays, state_count
 from mcrelay.learn.curve import CURVE, Curve
 from mcrelay.learn.mlp import MLP, parameter_count
-from mcrelay.learn.recipes import Recipe
 from mcrelay.policies.catalogue import LEARNERS
 from mcrelay.scenario import Scenario
+from mcrelay.settings import Settings
 from mcrelay.storage.formats import (
     POLICY,
     RESULTS,
@@ -28,17 +29,20 @@ from mcrelay.storage.output import OutputFile
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """What a learner made: an action for each state, as a table or as a network of Q-values."""
+    """An action for each state: as a table, a network of Q-values, or lists of preferred links."""
 
     name: str
     scenario: Scenario
     """Where it was trained. It runs in any scenario with the same relays and buffer."""
     seed: int
-    recipe: Recipe
+    recipe: Settings
     curve: Curve = field(repr=False)
     """`curve["reward"]`, `curve["loss"]` and `curve["epsilon"]` have a value an episode."""
     table: NDArray[np.uint8] | None = field(default=None, repr=False)
     network: MLP | None = field(default=None, repr=False)
+    preferences: NDArray[np.uint8] | None = field(default=None, repr=False)
+    gap: float = 0.0
+    """For `optimal`: by how much, at most, another policy could cost less in its scenario."""
 
     def __post_init__(self) -> None:
         # The kernels check no bounds, so nothing misshapen may reach them.
@@ -46,6 +50,10 @@ class Policy:
         if table is not None:
             fits = table.dtype == np.uint8 and table.shape == (scenario.states,)
             fits = fits and bool(table.max() < scenario.actions)
+        elif (lists := self.preferences) is not None:
+            shape = state_count(equal_relays(scenario), scenario.buffer), 2 * scenario.relays
+            fits = lists.dtype == np.uint8 and lists.shape == shape
+            fits = fits and bool(lists.max() < scenario.actions)
         else:
             fits = (
                 network is not None
@@ -81,6 +89,10 @@ class Policy:
         put_attributes(group, {"name": self.name, "seed": self.seed})
         put_attributes(group.create_group("scenario"), self.scenario.as_dict())
         put_attributes(group.create_group("recipe"), self.recipe.as_dict())
+        if self.preferences is not None:
+            put_attributes(group, {"gap": self.gap})
+            put_array(group, "preferences", self.preferences, compress=True)
+            return
         for name in CURVE.names or ():
             put_array(group, f"curve/{name}", self.curve[name])
         if self.table is not None:
@@ -97,7 +109,9 @@ class Policy:
             layers = [group[f"layers/{index}"][()] for index in range(len(group["layers"]))]
             sizes = (layers[0].shape[1] - 1, *[len(layer) for layer in layers])
             network = MLP(sizes, np.concatenate([layer.ravel() for layer in layers]))
-        columns = [group[f"curve/{name}"][()] for name in CURVE.names or ()]
+        columns: list[Any] = [
+            group[f"curve/{name}"][()] if "curve" in group else [] for name in CURVE.names or ()
+        ]
         return cls(
             name=attributes["name"],
             scenario=Scenario(**get_attributes(group["scenario"])),
@@ -106,6 +120,8 @@ class Policy:
             curve=np.asarray(np.rec.fromarrays(columns, CURVE)),
             table=group["table"][()] if "table" in group else None,
             network=network,
+            preferences=group["preferences"][()] if "preferences" in group else None,
+            gap=attributes.get("gap", 0.0),
         )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from mcrelay.errors import SettingError
-from mcrelay.learn.recipes import DeepRecipe
+from mcrelay.learn.curve import CURVE
+from mcrelay.learn.recipes import DeepRecipe, OptimumRecipe, Recipe
 from mcrelay.policies.catalogue import LEARNERS, obstacle, recipes
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress, silent
@@ -29,11 +30,19 @@ class Training:
 
     def run(self, progress: Progress) -> Policy:
         # Numba is slow to import, so it waits until the input has passed its checks.
+        from mcrelay.exact.optimum import find_optimum
         from mcrelay.learn.dql import train_dql
         from mcrelay.learn.tabular import train_tabular
         from mcrelay.policies.environment import RelayEnvironment
 
         scenario, seed, recipe = self._scenario, self._seed, self._recipe
+        if isinstance(recipe, OptimumRecipe):
+            lists, gap = find_optimum(scenario, recipe.delay_cost, progress)
+            no_curve = np.zeros(0, CURVE)
+            return Policy(
+                self.learner, scenario, seed, recipe, no_curve, preferences=lists, gap=gap
+            )
+        assert isinstance(recipe, Recipe)
         environment = RelayEnvironment(scenario, recipe.episode_steps, seed)
         if isinstance(recipe, DeepRecipe):
             network, curve = train_dql(environment, recipe, np.random.default_rng(seed), progress)
@@ -51,5 +60,5 @@ def train(
     progress: Progress = silent,
     **hyperparameters: Any,
 ) -> Policy:
-    """Train `"tql"` or `"dql-paper"`. Further keywords replace the recipe's defaults."""
+    """Make `"tql"`, `"dql-paper"` or `"optimal"`. Further keywords replace the defaults."""
     return Training(scenario, learner, seed, hyperparameters).run(progress)

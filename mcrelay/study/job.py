@@ -6,6 +6,7 @@ import time
 
 from mcrelay.errors import DivergenceError, InputError
 from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.policies.policy import Policy
 from mcrelay.policies.training import train
 from mcrelay.progress import Progress, Stop
 from mcrelay.storage.output import OutputFile
@@ -87,16 +88,23 @@ class Job:
                 return
             entries[index] = dataclasses.replace(result, trained=trained)
             self._save()
-        self._simulate(index, progress)
+        policy = entries[index].trained or name
+        if self._results.options.exact:
+            from mcrelay.study.solving import solve_exactly  # imports Numba
 
-    def _simulate(self, index: int, progress: Progress) -> None:
+            progress("solving", 0, 1)
+            entries[index] = solve_exactly(entries[index], policy)
+        else:
+            self._simulate(index, policy, progress)
+
+    def _simulate(self, index: int, policy: str | Policy, progress: Progress) -> None:
         # Numba is slow to import, so it waits until the input has passed its checks.
         from mcrelay.engine.simulation import Simulation
+        from mcrelay.rare.simulation import RareSimulation
 
-        entries = self._results.results
-        result = entries[index]
-        policy = result.trained or builtin_name(result)
-        simulation = Simulation(result, policy, self._results.options, self._threads, progress)
+        entries, options = self._results.results, self._results.options
+        kind = RareSimulation if options.rare else Simulation
+        simulation = kind(entries[index], policy, options, self._threads, progress)
 
         def keep() -> None:
             entries[index] = simulation.report()

@@ -6,8 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from mcrelay.engine.options import Options
-from mcrelay.errors import SettingError
-from mcrelay.policies.catalogue import BUILT_IN, LEARNERS, obstacle, recipes
+from mcrelay.errors import InputError, SettingError
+from mcrelay.exact.limits import baseline_obstacle, chain_obstacle, table_obstacle
+from mcrelay.exact.space import Groups, distinct_relays, equal_relays
+from mcrelay.policies.catalogue import (
+    BASELINES,
+    BUILT_IN,
+    LEARNERS,
+    RUN_BY_DEFAULT,
+    SOLVED_BY_DEFAULT,
+    obstacle,
+    recipes,
+)
 from mcrelay.policies.policy import Policy, load_policy
 from mcrelay.result import Result
 from mcrelay.scenario import Scenario, check_scenario
@@ -25,20 +35,42 @@ def policy_label(policy: PolicyLike) -> str:
     return plain_name(text) if plain_name(text := str(policy)) in BUILT_IN else text
 
 
-def resolve(policy: PolicyLike, scenario: Scenario) -> Policy | None:
+def interchangeable(policy: str | Policy, scenario: Scenario) -> Groups:
+    """The relays that both the links and the policy treat alike."""
+    groups = equal_relays(scenario)
+    if isinstance(policy, str):
+        is_even_handed = policy in SOLVED_BY_DEFAULT
+    else:
+        is_even_handed = policy.preferences is not None and equal_relays(policy.scenario) == groups
+    return groups if is_even_handed else distinct_relays(scenario)
+
+
+def _obstacle(policy: str | Policy, scenario: Scenario, options: Options) -> str | None:
+    """Why a built-in or trained policy cannot be run, or solved, if it cannot."""
+    problem = obstacle(policy, scenario) if isinstance(policy, str) else None
+    if problem or not options.exact:
+        return problem
+    problem = chain_obstacle(scenario, interchangeable(policy, scenario))
+    if isinstance(policy, str) and policy in BASELINES:
+        return problem or baseline_obstacle(scenario, policy)
+    has_lists = policy == "optimal" if isinstance(policy, str) else policy.preferences is not None
+    return problem or (None if has_lists else table_obstacle(scenario))
+
+
+def _resolve(policy: PolicyLike, scenario: Scenario, options: Options) -> Policy | None:
     """The trained policy that this stands for, or None for a built-in name."""
     label = policy_label(policy)
-    if not isinstance(policy, Policy):
-        if label in BUILT_IN:
-            if problem := obstacle(label, scenario):
-                raise SettingError("policy", label, problem)
-            return None
+    trained = policy if isinstance(policy, Policy) else None
+    if not trained and label not in BUILT_IN:
         if not os.path.exists(Path(label).expanduser()):
             problem = f"must be one of {', '.join(BUILT_IN)}, or a policy file that exists"
             raise SettingError("policy", label, problem)
-        policy = load_policy(label)
-    policy.check_fits(scenario, label)
-    return policy
+        trained = load_policy(label)
+    if trained:
+        trained.check_fits(scenario, label)
+    if why := _obstacle(trained or label, scenario, options):
+        raise SettingError("policy", label, why)
+    return trained
 
 
 def request(
@@ -47,14 +79,17 @@ def request(
     options: Options,
     hyperparameters: Mapping[str, Any],
 ) -> Results:
-    """A run that has not begun. With no `policies`, it has every built-in one that can run."""
+    """A run that has not begun. With no `policies`, it has those of the usual ones that can run."""
     check_scenario(scenario)
     options.check_fits(scenario)
     notes = []
     if policies is None:
-        obstacles = {name: obstacle(name, scenario) for name in BUILT_IN}
+        usual = SOLVED_BY_DEFAULT if options.exact else RUN_BY_DEFAULT
+        obstacles = {name: _obstacle(name, scenario, options) for name in usual}
         notes = [f"{name} is left out: {why}." for name, why in obstacles.items() if why]
         policies = [name for name, why in obstacles.items() if not why]
+        if not policies:
+            raise InputError(f"this scenario cannot be solved: {obstacles['optimal']}")
     results: dict[str, Result] = {}
     for policy in policies:
         label = policy_label(policy)
@@ -62,8 +97,14 @@ def request(
             if label in BUILT_IN and not isinstance(policy, Policy) and not results[label].trained:
                 continue
             label = f"{label} ({len(results) + 1})"
-        trained = resolve(policy, scenario)
-        results[label] = Result(policy=label, scenario=scenario, seed=options.seed, trained=trained)
+        trained = _resolve(policy, scenario, options)
+        results[label] = Result(
+            policy=label,
+            scenario=scenario,
+            seed=options.seed,
+            method=options.method,
+            trained=trained,
+        )
     if not results:
         raise SettingError("policy", [], "must name at least one policy")
     to_train = [builtin_name(result) for result in results.values() if not result.trained]

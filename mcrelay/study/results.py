@@ -12,7 +12,7 @@ import h5py
 
 from mcrelay.engine.options import Options
 from mcrelay.policies.policy import Policy
-from mcrelay.result import METRICS, Estimate, Result
+from mcrelay.result import METRICS, Estimate, FillDistribution, Result
 from mcrelay.scenario import Scenario
 from mcrelay.storage.formats import RESULTS, get_attributes, put_array, put_attributes, read, stamp
 from mcrelay.study.table import format_table
@@ -72,13 +72,16 @@ class Results:
 
 def _put_result(group: h5py.Group, result: Result) -> None:
     put_attributes(group, {**result.facts(), "notes": "\n".join(result.notes)})
-    for name in METRICS:
+    for name in (*METRICS, "objective"):
         if estimate := getattr(result, name):
             ends = dataclasses.astuple(estimate)
             put_array(group, f"metrics/{name}", [math.nan if end is None else end for end in ends])
     for part in ("counts", "checkpoint"):
         for name, array in getattr(result, part).items():
             put_array(group, f"{part}/{name}", array)
+    if result.distribution:
+        for name in ("fills", "probabilities", "groups"):
+            put_array(group, f"distribution/{name}", getattr(result.distribution, name))
     if result.trained:
         result.trained.put(group.create_group("policy"))
 
@@ -92,6 +95,9 @@ def _get_result(group: h5py.Group, scenario: Scenario) -> Result:
     facts["notes"] = tuple(facts["notes"].splitlines())
     for name, (value, *ends) in arrays("metrics").items():
         facts[name] = Estimate(float(value), *[None if math.isnan(e) else float(e) for e in ends])
+    if parts := arrays("distribution"):
+        parts["groups"] = tuple(parts["groups"].tolist())
+        facts["distribution"] = FillDistribution(**parts, buffer=scenario.buffer)
     return Result(
         **facts,
         scenario=scenario,

@@ -29,10 +29,11 @@ def run(
     progress: Progress = silent,
     **settings: Any,
 ) -> Results:
-    """Simulate several policies, by default all the built-in ones. Learners are trained first.
+    """Simulate several policies, by default those of the main job. Learners are trained first.
 
-    `settings` are `slots`, `seed`, `replicas`, `warmup`, `trace` and any hyperparameters, named as
-    the flags are. Nothing is written unless `out` names a file.
+    `settings` are `slots`, `seed`, `replicas`, `warmup`, `trace`, `precision`, `precision_of`,
+    `rare` and any hyperparameters.
+    Nothing is written unless `out` names a file.
     """
     options = Options(**{name: settings.pop(name) for name in Options.names() if name in settings})
     if options.trace and out is None:
@@ -57,6 +58,17 @@ def simulate(scenario: Scenario, policy: PolicyLike, **settings: Any) -> Result:
     if result.stop == "diverged":
         raise DivergenceError(result.notes[0])
     return result
+
+
+def solve(scenario: Scenario, policy: PolicyLike, **settings: Any) -> Result:
+    """Exact long-run metrics from the Markov chain, for `"optimal"` too. Keywords as for `run`.
+
+    >>> print(f"{solve(Scenario(relaying='df'), 'optimal').waste.value:.6e}")
+    8.511513e-11
+    """
+    for name in settings.keys() & {"slots", "replicas", "warmup"}:
+        raise SettingError(name, settings[name], "applies only to a simulation")
+    return simulate(scenario, policy, exact=True, **settings)
 
 
 def resume(

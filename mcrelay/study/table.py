@@ -59,12 +59,25 @@ def _cells(metric: str, estimate: Estimate | None) -> list[str]:
     return cells
 
 
+def _exact_cell(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "-"
+    return (
+        format(estimate.value, "#.7g" if estimate.value >= 0.01 else ".6e")
+        if estimate.value
+        else "0"
+    )
+
+
 def _grid(results: Sequence[Result]) -> list[str]:
     rows: list[Sequence[str]] = [_HEADINGS]
     for result in results:
+        if result.method == "exact":
+            rows.append([result.policy, *[_exact_cell(getattr(result, name)) for name in METRICS]])
+            continue
         columns = [_cells(metric, getattr(result, metric)) for metric in METRICS]
         lines = list(zip([result.policy, "  95% low", "  95% high"], *columns, strict=True))
-        rows += lines if result.waste else lines[:1]
+        rows += lines if result.slots else lines[:1]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
@@ -77,13 +90,25 @@ def _notes(results: Sequence[Result], slots: int) -> list[str]:
     for result in results:
         notes = list(result.notes)
         if result.replicas:
-            replicas = f"{result.replicas:,} replica{'s' * (result.replicas > 1)}"
+            unit = "weighted ensemble" if result.method == "rare" else "replica"
+            replicas = f"{result.replicas:,} {unit}{'s' * (result.replicas > 1)}"
             notes.insert(0, f"{replicas}, {result.start} start, warm-up of {result.warmup:,} slots")
+        if result.distribution:
+            means = result.distribution.marginals() @ range(result.scenario.buffer + 1)
+            notes.insert(0, f"mean fill {_each(tuple(means.round(4)))} per relay")
         if not result.complete:
-            notes.append(f"incomplete, with {result.slots:,} of {slots:,} slots counted")
+            counted = f", with {result.slots:,} of {slots:,} slots counted"
+            notes.append("incomplete" + counted * (result.method != "exact"))
         for note in notes:
             about.setdefault(note, []).append(result.policy)
     return [f"{', '.join(policies)}: {note}." for note, policies in about.items()]
+
+
+def _method(options: Options) -> str:
+    if options.exact:
+        return "exact: the long run of the Markov chain, from empty buffers"
+    slots = f"slots {'up to ' * bool(options.precision)}{options.slots:,} for each policy"
+    return f"{'rare events, ' * options.rare}{slots}, seed {options.seed}"
 
 
 def format_table(
@@ -91,7 +116,7 @@ def format_table(
 ) -> str:
     header = [
         *describe(scenario),
-        f"Run        slots {options.slots:,} for each policy, seed {options.seed}",
+        f"Run        {_method(options)}",
     ]
     grid = _grid(results)
     footer = [*_notes(results, options.slots), *notes]

@@ -101,4 +101,5 @@ class Trace:
                 copy = file.create_dataset(place, (rows, *column.shape), column.base)
                 for first in range(0, rows, step):
                     progress("storing the trace", first, rows)
-                    copy[first : first + step] = companion[place][first : first + step]
+                    part = slice(first, min(first + step, rows))
+                    copy[part] = companion[place][part]

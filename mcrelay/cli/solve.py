@@ -1,0 +1,21 @@
+"""Exact metrics from the Markov chain, and the optimum, under df and af-memoryless."""
+
+from typing import Any
+
+from mcrelay.cli import run
+from mcrelay.cli.flags import Parser, add_hyperparameters, add_output, add_policies, add_settings
+from mcrelay.engine.options import Options
+from mcrelay.policies.catalogue import SOLVED_BY_DEFAULT
+from mcrelay.scenario import Scenario
+
+
+def add_flags(parser: Parser) -> None:
+    add_policies(parser, SOLVED_BY_DEFAULT)
+    add_output(parser, "the results file (default: a new one under outputs/)")
+    add_settings(parser, "training", Options, only=["seed"])
+    add_settings(parser, "scenario", Scenario)
+    add_hyperparameters(parser)
+
+
+def main(arguments: dict[str, Any], command: str) -> int:
+    return run.main(arguments | {"exact": True}, command)

@@ -1,0 +1,1 @@
+"""Rare events, by weighted ensembles. docs/rare-events.md gives the method."""

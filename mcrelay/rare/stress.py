@@ -1,0 +1,139 @@
+"""Stressed fading: a law under which rare slots are common, and its ratio to the true one.
+
+Each link's SNR range is cut into cells, and stress only changes the chances of the cells. The law
+is an equal mixture of several patterns of stress.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.exact.links import Floats, limits
+from mcrelay.kernels.compiler import f32, inline
+from mcrelay.kernels.fading import exponential
+from mcrelay.kernels.streams import Stream, next_bits, uniform
+from mcrelay.scenario import Scenario
+
+_CELLS = 32
+_MARGINAL_SHARES = (0.4, 0.25, 0.0)
+"""Under af, how often a working link of each hop is made marginal, on a log scale."""
+_LEAST_CHANCE = 1e-100
+_MOST_SHARE = 0.5
+"""The most of a particle's weight that its stressed child can take."""
+
+
+class Stress(NamedTuple):
+    """Links are numbered 3 x relay + (source, destination, eavesdropper). Cells run downwards."""
+
+    means: Floats
+    floors: Floats
+    """Each cell's least SNR, shaped (link, cell), like `spans`."""
+    spans: Floats
+    """The chance of being in the cell, given being above its floor."""
+    cumulative: Floats
+    """Of the stressed chances, shaped (pattern, link, cell)."""
+    ratios: Floats
+    """Stressed chance over true chance, shaped (link, cell, pattern)."""
+
+
+def _patterns(relays: int) -> Floats:
+    """How often each is made to fail: a first hop, a second by fading, and a second by leaking."""
+    levels = (0.2, 0.55, 0.85, 1 - 0.15 / relays)
+    both_hops = [(x, x, 0) for x in levels] + [(x, 0, x) for x in levels]
+    mixed = [(x, 0.7 * x, 0.7 * x) for x in levels[1:]]
+    one_hop = [(0.85, 0, 0), (0, 0.85, 0), (0, 0, 0.85), (0, 0.6, 0.6), (0, 0, 0)]
+    return np.array(both_hops + mixed + one_hop)
+
+
+def _floors(scenario: Scenario, hop: int, mean: float, rd_mean: float) -> Floats:
+    """Ascending. A hop fails in its first cell, and the eavesdropper hears in its last."""
+    threshold, leak = map(float, map(f32, limits(scenario)))
+    if hop == 2:
+        return np.array([0, leak] if leak < math.inf else [0.0])
+    excesses = np.zeros(0)
+    if scenario.relaying != "df":
+        # A packet stored this close to the threshold stalls until it is dropped.
+        hopeless = threshold * min(threshold / rd_mean, 1) / (8 * (scenario.stall_limit or 1))
+        least = max(hopeless, 1e-6 * threshold) if hop == 0 else threshold / 4
+        if least < mean / 4:
+            count = min(2 + int(math.log(mean / 4 / least, 4)), _CELLS - 2)
+            excesses = np.geomspace(least, mean / 4, count)
+    return np.array([0, threshold, *(threshold + excesses)])
+
+
+def make_stress(scenario: Scenario) -> Stress:
+    means = np.transpose([scenario.mean_snr(hop) for hop in ("sr", "rd", "re")]).ravel()
+    patterns = _patterns(scenario.relays)
+    floors, spans = np.zeros((2, len(means), _CELLS))
+    cumulative = np.ones((len(patterns), len(means), _CELLS))
+    ratios = np.ones((len(means), _CELLS, len(patterns)))
+    for link, mean in enumerate(np.maximum(means, _LEAST_CHANCE)):
+        hop = link % 3
+        lows = _floors(scenario, hop, mean, means[link - hop + 1])[::-1]
+        span = -np.expm1(np.diff(lows, prepend=math.inf) / mean)
+        true = np.exp(-lows / mean) * span
+        is_possible, cell = true > _LEAST_CHANCE, np.arange(len(lows))
+        failing = is_possible & (cell == (0 if hop == 2 else cell[-1]))
+        marginal = is_possible & (cell > 0) & (cell < cell[-1])
+        rest = _mix(true, marginal, _MARGINAL_SHARES[hop])
+        stressed = np.array([_mix(rest, failing, share) for share in patterns[:, hop]])
+        floors[link, cell], spans[link, cell] = lows, span
+        cumulative[:, link, cell[:-1]] = stressed.cumsum(axis=1)[:, :-1]
+        ratios[link, cell] = (np.maximum(stressed, 1e-300) / np.maximum(true, 1e-300)).T
+    return Stress(means, floors, spans, cumulative, ratios)
+
+
+def _mix(chances: Floats, cells: NDArray[np.bool], share: float) -> Floats:
+    """Move a share of the probability evenly onto some cells."""
+    return (1 - share) * chances + share * cells / cells.sum() if cells.any() else chances
+
+
+@inline
+def _note_cell(stress: Stress, link: int, cell: int, products: Floats) -> None:
+    for pattern in range(len(products)):
+        products[pattern] = (products[pattern] if link else 1.0) * stress.ratios[
+            link, cell, pattern
+        ]
+
+
+@inline
+def _mean(values: Floats) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i]
+    return total / len(values)
+
+
+@inline
+def draw_stressed(stress: Stress, stream: Stream, snrs: Floats, products: Floats) -> float:
+    """Draw a stressed slot into `snrs`. Returns the share of its parent's weight that it takes.
+
+    That is true / stressed density, capped; `draw_ordinary` supplies just what the cap leaves out.
+    """
+    pattern = int(uniform(stream) * len(products))
+    for link in range(len(snrs)):
+        chance, cell = uniform(stream), 0
+        while chance > stress.cumulative[pattern, link, cell]:
+            cell += 1
+        if cell:
+            excess = -stress.means[link] * math.log1p(-uniform(stream) * stress.spans[link, cell])
+        else:
+            excess = exponential(next_bits(stream), stress.means[link])
+        snrs[link] = stress.floors[link, cell] + excess
+        _note_cell(stress, link, cell, products)
+    return min(1 / _mean(products), _MOST_SHARE)
+
+
+@inline
+def draw_ordinary(stress: Stress, stream: Stream, snrs: Floats, products: Floats) -> None:
+    """Draw a slot from the part of the true law that stressed slots do not stand for."""
+    while True:
+        for link in range(len(snrs)):
+            snrs[link], cell = exponential(next_bits(stream), stress.means[link]), 0
+            while snrs[link] < stress.floors[link, cell]:
+                cell += 1
+            _note_cell(stress, link, cell, products)
+        if uniform(stream) > _MOST_SHARE * _mean(products):
+            return

@@ -1,0 +1,85 @@
+"""One policy's exact metrics."""
+
+import dataclasses
+from typing import Any, SupportsFloat
+
+from mcrelay.exact.chain import Chain
+from mcrelay.exact.moves import Moves, baseline_moves, preference_moves, table_moves, usable_chances
+from mcrelay.exact.space import Space
+from mcrelay.lanes.preferences import lists_for
+from mcrelay.learn.recipes import OptimumRecipe
+from mcrelay.policies.deploy import action_table, lane_preferences
+from mcrelay.policies.policy import Policy
+from mcrelay.result import Estimate, FillDistribution, Result
+from mcrelay.scenario import Scenario
+from mcrelay.study.request import interchangeable
+
+_RELATIVE_ERROR = 1e-9
+"""An ample allowance for quadrature and rounding: no step subtracts, so each loses few digits."""
+
+
+def _moves(scenario: Scenario, space: Space, policy: str | Policy) -> Moves:
+    if isinstance(policy, str):
+        return baseline_moves(scenario, space, policy)
+    if policy.preferences is None:
+        return table_moves(scenario, space, action_table(policy))
+    lists = lists_for(lane_preferences(policy), space.fills)
+    return preference_moves(usable_chances(scenario), space, lists)
+
+
+def _bounded(value: SupportsFloat, most: float = float("inf")) -> Estimate:
+    value = min(float(value), most)
+    return Estimate(value, value * (1 - _RELATIVE_ERROR), min(value * (1 + _RELATIVE_ERROR), most))
+
+
+def _as_optimum(result: Result, held: float) -> Result:
+    """Widen the bounds by what a better policy might gain, if this is the scenario's optimum."""
+    policy = result.trained
+    if not (
+        policy and isinstance(policy.recipe, OptimumRecipe) and policy.scenario == result.scenario
+    ):
+        return result
+    assert result.waste and result.throughput and result.throughput.high is not None
+    price = policy.recipe.delay_cost
+    cost = _bounded(result.waste.value + price * held, 1.0 if not price else float("inf"))
+    cost = dataclasses.replace(cost, low=max(0.0, (cost.low or 0) - policy.gap))
+    what = f"waste + {price:g} x packets held" if price else "waste"
+    note = f"the least possible {what} lies between {cost.low:.9g} and {cost.high:.9g}"
+    result = dataclasses.replace(result, objective=cost, notes=(*result.notes, note))
+    if price:
+        return result
+    assert result.throughput and result.throughput.high is not None
+    most = min(0.5, result.throughput.high + policy.gap / 2)
+    throughput = dataclasses.replace(result.throughput, high=most)
+    return dataclasses.replace(result, waste=cost, throughput=throughput)
+
+
+def solve_exactly(result: Result, policy: str | Policy) -> Result:
+    """`result`, with the long-run metrics of `policy` from the empty start."""
+    scenario = result.scenario
+    space = Space(interchangeable(policy, scenario), scenario.buffer)
+    moves = _moves(scenario, space, policy)
+    chain = Chain(space, moves.success)
+    shares = chain.long_run()
+    cop, sop, held = shares @ moves.cop, shares @ moves.sop, float(shares @ space.held)
+    throughput = shares @ moves.success[:, scenario.relays :].sum(axis=1)
+    has_delay = throughput > 1e-250
+
+    notes = [] if has_delay else ["no delay: no packet leaves a buffer"]
+    if (classes := len(chain.closed_classes)) > 1:
+        notes.append(
+            f"the chain has {classes} closed classes; this is their mean from the empty start"
+        )
+    metrics: dict[str, Any] = {
+        "cop": _bounded(cop, 1.0),
+        "sop": _bounded(sop, 1.0),
+        "drop": _bounded(0),
+        "waste": _bounded(cop + sop, 1.0),
+        "throughput": _bounded(throughput, 0.5),
+        "delay": _bounded(held / throughput) if has_delay else None,
+    }
+    fills = FillDistribution(space.fills, shares, space.groups, scenario.buffer)
+    result = dataclasses.replace(
+        result, stop="solved", start="empty", distribution=fills, notes=tuple(notes), **metrics
+    )
+    return _as_optimum(result, held)
