@@ -11,8 +11,8 @@ from mcrelay.exact.space import Space
 
 Indices = NDArray[np.intp]
 
-NEGLIGIBLE = 1e-280
-"""A smaller chance counts as none: its inverse, a waiting time, could overflow."""
+NEGLIGIBLE = 1e-100
+"""A smaller chance counts as none: the waiting times that it leads to could overflow."""
 
 
 class Chain:

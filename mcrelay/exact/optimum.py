@@ -4,6 +4,8 @@ A slot costs 1 if it is wasted, and `delay_cost` for each packet held. Given the
 the best policy takes the usable link that leads to the least, so it is a list of links a state.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,16 +22,15 @@ _SWEEPS = 8
 _WANTED_GAP = 1e-9
 _ROUNDING = 2e-15
 _SLACK = 1e-12
+_SLOW_RELAY = 1e-9
 
 
 class _Problem:
-    def __init__(self, scenario: Scenario, delay_cost: float) -> None:
-        self.space = Space(equal_relays(scenario), scenario.buffer)
-        self._usable, self._delay_cost = usable_chances(scenario), delay_cost
-        receives, forwards = self._usable[:, 1].sum(axis=1), self._usable[:, :, 1].sum(axis=1)
-        if delay_cost:  # a packet that can never leave would be paid for for ever
-            receives = receives * (forwards > NEGLIGIBLE)
-        self._allowed = self.space.available & (np.hstack([receives, forwards]) > NEGLIGIBLE)
+    def __init__(
+        self, space: Space, usable: Floats, delay_cost: float, in_use: NDArray[np.bool]
+    ) -> None:
+        self.space, self._usable, self._delay_cost = space, usable, delay_cost
+        self._allowed = space.available & np.tile(in_use, 2)
         self.states = Chain(self.space, self._allowed.astype(float)).states
         self.counts_moves = False
         """Whether costs are lowered by 1, which keeps their digits when most slots are wasted."""
@@ -50,12 +51,19 @@ class _Problem:
         wasted = -moves.success.sum(axis=1) if self.counts_moves else moves.cop
         return wasted + self._delay_cost * self.space.held
 
-    def gains(self, bias: Floats) -> tuple[Floats, Floats]:
+    def gains(self, bias: Floats, moves: Moves | None = None) -> tuple[Floats, Floats]:
         """One step of Bellman's operator less the bias, and the size of the terms in that sum."""
-        moves = self.greedy(bias)[1]
+        moves = moves or self.greedy(bias)[1]
         ahead, here, costs = bias[self.space.successors], bias[:, None], self.costs(moves)
         gains = costs + (moves.success * (ahead - here)).sum(axis=1)
         return gains, np.abs(costs) + (moves.success * (np.abs(ahead) + np.abs(here))).sum(axis=1)
+
+    def bias(self, solved: Anchored, moves: Moves) -> Floats:
+        """Refined twice, because a slow relay makes the first solution lose digits."""
+        bias = np.zeros(len(moves.cop))
+        for _ in range(3):
+            bias += solved.bias(self.gains(bias, moves)[0])
+        return bias
 
     def floor(self, solved: Anchored, bias: Floats) -> float:
         """A cost that no policy can beat: for any bias, the least gain over the states is one.
@@ -74,14 +82,19 @@ class _Problem:
         return bias
 
 
-def find_optimum(
-    scenario: Scenario, delay_cost: float, progress: Progress
-) -> tuple[NDArray[np.uint8], float]:
-    """Each state's links in order of preference, and how much less a policy could cost."""
-    problem = _Problem(scenario, delay_cost)
-    share = problem.space.fills / scenario.buffer
-    bias = np.square(share - (0 if delay_cost else 0.5)).sum(axis=1) / 4
-    best, least_gap, cost, stale = None, np.inf, 0.0, 0
+class _Answer(NamedTuple):
+    preferences: NDArray[np.uint8]
+    cost: float
+    gap: float
+
+
+def _iterate(problem: _Problem, bowl: Floats, progress: Progress) -> _Answer | None:
+    """`bowl` is the first guess at the bias, with slopes of at most 1.
+
+    A trace of it stays on. Where the true bias is flatter than rounding, noise would otherwise
+    choose the links, and build traps that no double can climb out of.
+    """
+    best, cost, stale, bias = None, 0.0, 0, bowl
     for done in range(_MOST_ROUNDS):
         progress("finding the optimum", done, _MOST_ROUNDS)
         preferences, moves = problem.greedy(bias)
@@ -89,16 +102,45 @@ def find_optimum(
         if len(chain.closed_classes) == 1:
             solved = chain.anchored(chain.closed_classes[0], chain.states)
             problem.counts_moves = bool(solved.shares @ moves.cop > 0.5)
-            costs = problem.costs(moves)
-            previous, cost, bias = cost, float(solved.shares @ costs), solved.bias(costs)
-            gap = max(0.0, cost - problem.floor(solved, bias))
-            has_gained = gap < least_gap / 2 or abs(cost - previous) > _WANTED_GAP * abs(cost)
+            previous, cost = cost, float(solved.shares @ problem.costs(moves))
+            bias = problem.bias(solved, moves)
+            gap = float(np.maximum(0, cost - problem.floor(solved, bias)))
+            if not np.isfinite(gap):
+                break
+            has_gained = (
+                not best or gap < best.gap / 2 or abs(cost - previous) > _WANTED_GAP * abs(cost)
+            )
             stale = 0 if has_gained else stale + 1
-            if gap < least_gap:
-                best, least_gap = preferences, gap
+            if not best or gap < best.gap:
+                best = _Answer(preferences, cost, gap)
             if gap <= _WANTED_GAP * abs(cost) or stale == 4:
                 break
-        bias = problem.look_ahead(bias, cost)
-    if best is None:
-        raise McrelayError("the optimum could not be found in double precision")
-    return best, least_gap
+        tilt = _WANTED_GAP / 4 * (1 if problem.counts_moves else cost)
+        bias = problem.look_ahead(bias, cost) + tilt * bowl
+    return best
+
+
+def find_optimum(
+    scenario: Scenario, delay_cost: float, progress: Progress
+) -> tuple[NDArray[np.uint8], float]:
+    """Each state's links in order of preference, and how much less a policy could cost."""
+    space, usable = Space(equal_relays(scenario), scenario.buffer), usable_chances(scenario)
+    receives, forwards = usable[:, 1].sum(axis=1), usable[:, :, 1].sum(axis=1)
+    # A packet spares two wasted slots, and waits 1 / forwards slots at the least.
+    flows = np.minimum(receives, forwards) * (2 * forwards > delay_cost)
+    bowl = np.square(space.fills - (0.0 if delay_cost else scenario.buffer / 2)).sum(axis=1)
+    bowl = bowl / (2 * scenario.buffer)
+    # All but dead relays make the problem stiff. Try without them, and bound what they could add.
+    answers = []
+    for least in (_SLOW_RELAY * flows.max(), 0):
+        in_use = flows > max(least, NEGLIGIBLE)
+        with np.errstate(over="ignore", invalid="ignore"):
+            answer = _iterate(_Problem(space, usable, delay_cost, in_use), bowl, progress)
+        if answer:
+            answers.append(answer._replace(gap=answer.gap + 2 * float(flows[~in_use].sum())))
+            if answers[-1].gap <= 10 * _WANTED_GAP * abs(answer.cost) or in_use.all():
+                break
+    if not answers:
+        raise McrelayError("the optimum cannot be found in double precision")
+    best = min(answers, key=lambda answer: answer.gap)
+    return best.preferences, best.gap

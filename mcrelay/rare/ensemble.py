@@ -127,10 +127,12 @@ def choose_parents(
         owed[b] = uniform(stream)
     for i in range(PARTICLES):
         last[bins[i]] = i
-    for i, b in enumerate(bins):
+    for i in range(PARTICLES):
+        b = int(bins[i])
         if quotas[b]:
             owed[b] += particles.weights[i] / masses[b] * quotas[b]
         while given[b] < quotas[b] and (given[b] + 1 <= owed[b] or i == last[b]):
             parents[count], weights[count] = i, masses[b] / quotas[b]
-            given[b], count = given[b] + 1, count + 1
+            given[b] += 1
+            count += 1
     return parents, weights

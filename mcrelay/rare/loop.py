@@ -70,11 +70,12 @@ def breed(
 ) -> NDArray[np.int64]:
     """Choose parents, and give each a stressed and an ordinary slot, which share its weight."""
     parents, parents_weights = choose_parents(particles, model, stalling, stream)
-    products = np.empty(stress.ratios.shape[2])
+    products = np.empty(stress.ratios.shape[-1])
     for i, weight in enumerate(parents_weights):
-        weights[2 * i] = weight * draw_stressed(stress, stream, snrs[2 * i], products)
+        fills = particles.buffers[parents[i], :, FILL]
+        weights[2 * i] = weight * draw_stressed(stress, fills, model, stream, snrs[2 * i], products)
         weights[2 * i + 1] = weight - weights[2 * i]
-        draw_ordinary(stress, stream, snrs[2 * i + 1], products)
+        draw_ordinary(stress, fills, model, stream, snrs[2 * i + 1], products)
     return parents
 
 

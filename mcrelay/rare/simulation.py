@@ -47,13 +47,13 @@ class RareSimulation:
         self._replicas = Replicas(scenario, deployed, count * LANES, options.seed, threads=threads)
         model = self._replicas.blocks[0].model
         self._loop = children_loop(deployed.chooser, int(model.relaying))
-        self._stress, self._turn = make_stress(scenario), 1 + int(_WORK_A_TURN / deployed.cost)
+        is_learned = isinstance(policy, Policy) and policy.preferences is None
+        self._stress = make_stress(scenario, sees_every_link=is_learned)
+        self._turn = 1 + int(_WORK_A_TURN / deployed.cost)
         self._stalling = max(
             2, int(math.log(min(scenario.mean_snr("rd")) / model.threshold_snr, 4))
         )
-        never_leaks = policy == "balance" or (
-            isinstance(policy, Policy) and policy.name == "optimal"
-        )
+        never_leaks = policy == "balance" or (isinstance(policy, Policy) and not is_learned)
         self._impossible = {*scenario.impossible_events, *["sop"] * never_leaks}
         # Uncounted slots, in which particles find their way into the rare states.
         stall = scenario.stall_limit or 0 if scenario.relaying == "af" else 0

@@ -13,8 +13,11 @@ from numpy.typing import NDArray
 from mcrelay.exact.links import Floats, limits
 from mcrelay.kernels.compiler import f32, inline
 from mcrelay.kernels.fading import exponential
+from mcrelay.kernels.links import AF_MEMORYLESS, Model
 from mcrelay.kernels.streams import Stream, next_bits, uniform
 from mcrelay.scenario import Scenario
+
+Fills = NDArray[np.int32]
 
 _CELLS = 32
 _MARGINAL_SHARES = (0.4, 0.25, 0.0)
@@ -33,9 +36,9 @@ class Stress(NamedTuple):
     spans: Floats
     """The chance of being in the cell, given being above its floor."""
     cumulative: Floats
-    """Of the stressed chances, shaped (pattern, link, cell)."""
+    """Of the stressed chances, shaped (pattern, link, whether the link matters, cell)."""
     ratios: Floats
-    """Stressed chance over true chance, shaped (link, cell, pattern)."""
+    """Stressed chance over true chance, shaped (link, whether it matters, cell, pattern)."""
 
 
 def _patterns(relays: int) -> Floats:
@@ -63,12 +66,17 @@ def _floors(scenario: Scenario, hop: int, mean: float, rd_mean: float) -> Floats
     return np.array([0, threshold, *(threshold + excesses)])
 
 
-def make_stress(scenario: Scenario) -> Stress:
+def make_stress(scenario: Scenario, sees_every_link: bool) -> Stress:
+    """Links that no move could use are spared, as stress there only thins the useful slots.
+
+    If the policy looks at them all the same, a second copy of the patterns stresses them too.
+    """
     means = np.transpose([scenario.mean_snr(hop) for hop in ("sr", "rd", "re")]).ravel()
     patterns = _patterns(scenario.relays)
+    sparing, patterns = len(patterns), np.tile(patterns, (1 + sees_every_link, 1))
     floors, spans = np.zeros((2, len(means), _CELLS))
-    cumulative = np.ones((len(patterns), len(means), _CELLS))
-    ratios = np.ones((len(means), _CELLS, len(patterns)))
+    cumulative = np.ones((len(patterns), len(means), 2, _CELLS))
+    ratios = np.ones((len(means), 2, _CELLS, len(patterns)))
     for link, mean in enumerate(np.maximum(means, _LEAST_CHANCE)):
         hop = link % 3
         lows = _floors(scenario, hop, mean, means[link - hop + 1])[::-1]
@@ -80,8 +88,12 @@ def make_stress(scenario: Scenario) -> Stress:
         rest = _mix(true, marginal, _MARGINAL_SHARES[hop])
         stressed = np.array([_mix(rest, failing, share) for share in patterns[:, hop]])
         floors[link, cell], spans[link, cell] = lows, span
-        cumulative[:, link, cell[:-1]] = stressed.cumsum(axis=1)[:, :-1]
-        ratios[link, cell] = (np.maximum(stressed, 1e-300) / np.maximum(true, 1e-300)).T
+        for matters in (1, 0):
+            cumulative[:, link, matters, cell[:-1]] = stressed.cumsum(axis=1)[:, :-1]
+            ratios[link, matters, cell] = (
+                np.maximum(stressed, 1e-300) / np.maximum(true, 1e-300)
+            ).T
+            stressed[:sparing] = true
     return Stress(means, floors, spans, cumulative, ratios)
 
 
@@ -91,11 +103,16 @@ def _mix(chances: Floats, cells: NDArray[np.bool], share: float) -> Floats:
 
 
 @inline
-def _note_cell(stress: Stress, link: int, cell: int, products: Floats) -> None:
+def _matters(link: int, fills: Fills, model: Model) -> int:
+    fill, is_first_hop = fills[link // 3], link % 3 == 0
+    receives = (fill < model.buffer) | (model.relaying == AF_MEMORYLESS)
+    return int(receives if is_first_hop else fill > 0)
+
+
+@inline
+def _multiply(products: Floats, ratios: Floats, is_first: bool) -> None:
     for pattern in range(len(products)):
-        products[pattern] = (products[pattern] if link else 1.0) * stress.ratios[
-            link, cell, pattern
-        ]
+        products[pattern] = (1.0 if is_first else products[pattern]) * ratios[pattern]
 
 
 @inline
@@ -107,7 +124,9 @@ def _mean(values: Floats) -> float:
 
 
 @inline
-def draw_stressed(stress: Stress, stream: Stream, snrs: Floats, products: Floats) -> float:
+def draw_stressed(
+    stress: Stress, fills: Fills, model: Model, stream: Stream, snrs: Floats, products: Floats
+) -> float:
     """Draw a stressed slot into `snrs`. Returns the share of its parent's weight that it takes.
 
     That is true / stressed density, capped; `draw_ordinary` supplies just what the cap leaves out.
@@ -115,25 +134,27 @@ def draw_stressed(stress: Stress, stream: Stream, snrs: Floats, products: Floats
     pattern = int(uniform(stream) * len(products))
     for link in range(len(snrs)):
         chance, cell = uniform(stream), 0
-        while chance > stress.cumulative[pattern, link, cell]:
+        while chance > stress.cumulative[pattern, link, _matters(link, fills, model), cell]:
             cell += 1
         if cell:
             excess = -stress.means[link] * math.log1p(-uniform(stream) * stress.spans[link, cell])
         else:
             excess = exponential(next_bits(stream), stress.means[link])
         snrs[link] = stress.floors[link, cell] + excess
-        _note_cell(stress, link, cell, products)
+        _multiply(products, stress.ratios[link, _matters(link, fills, model), cell], link == 0)
     return min(1 / _mean(products), _MOST_SHARE)
 
 
 @inline
-def draw_ordinary(stress: Stress, stream: Stream, snrs: Floats, products: Floats) -> None:
+def draw_ordinary(
+    stress: Stress, fills: Fills, model: Model, stream: Stream, snrs: Floats, products: Floats
+) -> None:
     """Draw a slot from the part of the true law that stressed slots do not stand for."""
     while True:
         for link in range(len(snrs)):
             snrs[link], cell = exponential(next_bits(stream), stress.means[link]), 0
             while snrs[link] < stress.floors[link, cell]:
                 cell += 1
-            _note_cell(stress, link, cell, products)
+            _multiply(products, stress.ratios[link, _matters(link, fills, model), cell], link == 0)
         if uniform(stream) > _MOST_SHARE * _mean(products):
             return

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, SupportsFloat
 
-from mcrelay.exact.chain import Chain
+from mcrelay.exact.chain import NEGLIGIBLE, Chain
 from mcrelay.exact.moves import Moves, baseline_moves, preference_moves, table_moves, usable_chances
 from mcrelay.exact.space import Space
 from mcrelay.lanes.preferences import lists_for
@@ -63,7 +63,7 @@ def solve_exactly(result: Result, policy: str | Policy) -> Result:
     shares = chain.long_run()
     cop, sop, held = shares @ moves.cop, shares @ moves.sop, float(shares @ space.held)
     throughput = shares @ moves.success[:, scenario.relays :].sum(axis=1)
-    has_delay = throughput > 1e-250
+    has_delay = throughput > NEGLIGIBLE
 
     notes = [] if has_delay else ["no delay: no packet leaves a buffer"]
     if (classes := len(chain.closed_classes)) > 1:
