@@ -107,6 +107,11 @@ def setting(default: Any, allowed: Allowed, meaning: str) -> Any:
     return dataclasses.field(default=default, metadata={"allowed": allowed, "meaning": meaning})
 
 
+def with_default(settings: type["Settings"], name: str, default: Any) -> Any:
+    """Declare an inherited field again, with another default."""
+    return setting(default, **settings.__dataclass_fields__[name].metadata)
+
+
 def checked(name: str, value: Any, allowed: Allowed) -> Any:
     """The clean form of a value, or a `SettingError` that says what is allowed."""
     try:

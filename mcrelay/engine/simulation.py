@@ -39,7 +39,7 @@ class Simulation:
         threads: int,
         progress: Progress,
     ) -> None:
-        scenario, deployed = result.scenario, deploy(policy, result.scenario.relays)
+        scenario, deployed = result.scenario, deploy(policy, result.scenario)
         if result.checkpoint:
             plan = Plan(*result.checkpoint["plan"].tolist())
         else:

@@ -42,9 +42,7 @@ class _Problem:
             # Nothing else is ever worth an idle slot: a packet more or less wastes at most one.
             receiving = ahead[:, : idle // 2]
             receiving[receiving - bias[:, None] > 1] = np.inf
-        order = np.lexsort((successors, ahead))
-        is_listed = np.take_along_axis(ahead, order, axis=1) < np.inf
-        preferences = np.where(is_listed, order, idle).astype(np.uint8)
+        preferences = self.space.ranked(ahead)
         return preferences, preference_moves(self._usable, self.space, preferences)
 
     def costs(self, moves: Moves) -> Floats:

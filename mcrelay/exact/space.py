@@ -77,6 +77,15 @@ class Space:
         self.successors = np.hstack([self._after(+1), self._after(-1)])
         """An unavailable link's is the state itself."""
 
+    def ranked(self, costs: NDArray[np.floating]) -> NDArray[np.uint8]:
+        """Each state's links of finite cost, cheapest first, and then the idle action.
+
+        Links to the same successor stay together, so that interchangeable relays are alike.
+        """
+        order = np.lexsort((self.successors, costs))
+        is_listed = np.take_along_axis(costs, order, axis=1) < np.inf
+        return np.where(is_listed, order, costs.shape[1]).astype(np.uint8)
+
     def _after(self, change: int) -> NDArray[np.int32]:
         terms, after = index_terms(self.groups, self.buffer), np.empty(self.fills.shape, np.int32)
         for group in members(self.groups):

@@ -41,6 +41,14 @@ def _ring_place(lane: int, relay: Record, model: Model, offset: int) -> uint32:
 
 
 @inline
+def packet_at(lane: int, relay: Record, ring: Ring, model: Model, place: int) -> tuple[float, int]:
+    """For places below the fill, each packet's SNR and how many are ahead of it."""
+    if ring is None:
+        return relay.queue[uint32(place), lane], int32(relay.fill[lane] - 1 - place)
+    return ring[_ring_place(lane, relay, model, place)], place
+
+
+@inline
 def _move(
     lane: int, block: Record, relay: Record, ring: Ring, model: Model, k: int, out: int
 ) -> None:

@@ -51,8 +51,8 @@ def _splat(builder: Any, value: Any) -> Any:
 def _emit_layer(context: Any, builder: Any, signature: Any, values: Any) -> None:
     weights, width, source, source_stride, height, target, target_stride, floor = values
     index = cgutils.intp_t
-    # As many rows at once as the vector registers can hold sums for.
-    tile = 8 if has_feature(context, "avx512f") else 2
+    # Enough rows at once for eight vector registers of sums, which keeps the multipliers busy.
+    tile = 4 if has_feature(context, "avx512f") else 2
 
     def address(base: Any, offset: Any) -> Any:
         return builder.gep(builder.inttoptr(base, ir.FloatType().as_pointer()), [offset])
@@ -92,18 +92,20 @@ _layer: Jitted = intrinsic(_type_layer)
 
 
 @inline
-def forward(network: LaneNetwork, groups: int) -> None:
+def forward_into(
+    network: LaneNetwork, groups: int, inputs: NDArray[float32], values: NDArray[float32]
+) -> None:
     """Fill `values` from `inputs`, in the first `groups` groups of lanes."""
     sizes, last = network.sizes, len(network.sizes) - 2
     for group in range(groups):
         offset = 4 * LANE_GROUP * group
         weights = np.intp(network.parameters.ctypes.data)
-        source, source_stride = np.intp(network.inputs.ctypes.data) + offset, LANES
+        source, source_stride = np.intp(inputs.ctypes.data) + offset, LANES
         for layer in range(last + 1):
             target, stride = np.intp(network.scratch[layer & 1].ctypes.data), LANE_GROUP
             floor = float32(0)
             if layer == last:
-                target, stride = np.intp(network.values.ctypes.data) + offset, LANES
+                target, stride = np.intp(values.ctypes.data) + offset, LANES
                 floor = float32(-np.inf)
             width, height = sizes[layer], sizes[layer + 1]
             _layer(weights, width, source, source_stride, height, target, stride, floor)
@@ -121,6 +123,6 @@ def _keep_better(lane: int, block: Record, values: NDArray[float32], action: int
 @inline
 def best_actions(block: Record, network: LaneNetwork) -> None:
     """Set each lane's action to the network's best for its inputs. Ties go to the lowest."""
-    forward(network, block.groups)
+    forward_into(network, block.groups, network.inputs, network.values)
     for action in range(len(network.values)):
         each_lane(_keep_better, block, network.values[action], int32(action))

@@ -10,6 +10,7 @@ from mcrelay.kernels.compiler import inline, kernel
 from mcrelay.kernels.links import UNRELIABLE, USABLE, Model
 from mcrelay.kernels.outcomes import FORWARD, RECEIVE, is_available, outcome
 from mcrelay.kernels.simd import LANE_GROUP, each_lane, where
+from mcrelay.lanes.buffers import Ring
 from mcrelay.lanes.dense import LaneNetwork, best_actions
 from mcrelay.lanes.layout import LANES, Record
 from mcrelay.lanes.slot import Chooser, States, tally
@@ -40,6 +41,13 @@ def act(block: Record, relays: Record, model: Model) -> None:
 
 
 @inline
+def keep_states(
+    lane: int, block: Record, relay: Record, relays: int, model: Model, states: States, _: Any
+) -> None:
+    relay.states[0, lane], relay.states[1, lane] = states
+
+
+@inline
 def _index_state(
     lane: int, block: Record, relay: Record, relays: int, model: Model, states: States, _: Any
 ) -> None:
@@ -58,7 +66,9 @@ def decode_state(index: int, buffer: int) -> tuple[int, int, States]:
 
 
 @inline
-def _decide_by_table(block: Record, relays: Record, model: Model, table: NDArray[np.uint8]) -> None:
+def _decide_by_table(
+    block: Record, relays: Record, ring: Ring, model: Model, table: NDArray[np.uint8]
+) -> None:
     for lane in range(block.groups * LANE_GROUP):
         block.action[lane] = table[uint32(block.state_index[lane])]
     act(block, relays, model)
@@ -90,7 +100,9 @@ def _encode_state(
 
 
 @inline
-def _decide_by_network(block: Record, relays: Record, model: Model, network: LaneNetwork) -> None:
+def _decide_by_network(
+    block: Record, relays: Record, ring: Ring, model: Model, network: LaneNetwork
+) -> None:
     best_actions(block, network)
     act(block, relays, model)
 

@@ -44,7 +44,7 @@ def slot_loop(chooser: Chooser, relaying: int) -> Jitted:
         for start in range(0, steps, _STEPS_BETWEEN_FLUSHES):
             for step in range(start, min(steps, start + _STEPS_BETWEEN_FLUSHES)):
                 open_slot(block, relays, model, draws, look, policy)
-                decide(block, relays, model, policy)
+                decide(block, relays, ring, model, policy)
                 if recording is not None:
                     record(block, relays, model, blind, recording, step, first_replica)
                 close_slot(block, relays, ring, model)

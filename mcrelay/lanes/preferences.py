@@ -1,15 +1,16 @@
 """Choosing the first usable link from a list for each state of the fills, as the optimum does."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.kernels.compiler import inline, kernel
 from mcrelay.kernels.links import USABLE, Model
+from mcrelay.lanes.buffers import Ring
 from mcrelay.lanes.layout import Record
-from mcrelay.lanes.learned import act, decode_state
-from mcrelay.lanes.slot import Chooser, States
+from mcrelay.lanes.learned import act, decode_state, keep_states
+from mcrelay.lanes.slot import Chooser
 
 Integers = NDArray[np.int64]
 
@@ -61,14 +62,7 @@ def _choose(policy: Preferences) -> int:
 
 
 @inline
-def _keep_states(
-    lane: int, block: Record, relay: Record, relays: int, model: Model, states: States, _: Any
-) -> None:
-    relay.states[0, lane], relay.states[1, lane] = states
-
-
-@inline
-def _decide(block: Record, relays: Record, model: Model, policy: Preferences) -> None:
+def _decide(block: Record, relays: Record, ring: Ring, model: Model, policy: Preferences) -> None:
     for lane in range(block.lanes):
         for k in range(len(relays)):
             policy.fills[k] = relays[k].fill[lane]
@@ -78,7 +72,7 @@ def _decide(block: Record, relays: Record, model: Model, policy: Preferences) ->
     act(block, relays, model)
 
 
-PREFERENCES = Chooser("preferences", _keep_states, _decide)
+PREFERENCES = Chooser("preferences", keep_states, _decide)
 
 
 @kernel

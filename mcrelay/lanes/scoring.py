@@ -13,7 +13,7 @@ from mcrelay.kernels.links import UNRELIABLE, Model, first_hop_state, forwarding
 from mcrelay.kernels.outcomes import is_available, outcome
 from mcrelay.kernels.simd import each_lane, where
 from mcrelay.kernels.streams import lane_bits
-from mcrelay.lanes.buffers import head_snr
+from mcrelay.lanes.buffers import Ring, head_snr
 from mcrelay.lanes.layout import Record
 from mcrelay.lanes.slot import Chooser, States, tally
 
@@ -73,7 +73,7 @@ def scoring(score: Jitted, snr_only: bool = False) -> Chooser:
             block.snr[lane] = _INFINITY
 
     @inline
-    def decide(block: Record, relays: Record, model: Model, _: None) -> None:
+    def decide(block: Record, relays: Record, ring: Ring, model: Model, _: None) -> None:
         each_lane(judge, block, int32(len(relays)), model)
 
     return Chooser(score.__name__ + "_blind" * snr_only, look, decide, blind=snr_only)

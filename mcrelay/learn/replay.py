@@ -1,23 +1,14 @@
 """The replay buffer."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mcrelay.learn.mlp import Array
 
 
-class Steps(NamedTuple):
-    """Experience. The last axis of each array is the step."""
-
-    states: Array
-    actions: Array
-    rewards: Array
-    next_states: Array
-
-
 class Replay:
-    """Keeps the latest `capacity` steps."""
+    """Keeps the latest `capacity` steps. They come as named tuples, the step on each last axis."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity, self._added = capacity, 0
@@ -26,8 +17,9 @@ class Replay:
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
-    def add(self, steps: Steps) -> None:
+    def add(self, steps: Any) -> None:
         if not self._kept:
+            self._kind = type(steps)
             self._kept = [np.empty((*new.shape[:-1], self._capacity), new.dtype) for new in steps]
         count = min(len(steps.rewards), self._capacity)
         start = self._added % self._capacity
@@ -39,7 +31,7 @@ class Replay:
                 kept[..., : count - before_end] = latest[..., before_end:]
         self._added += count
 
-    def sample(self, count: int, rng: np.random.Generator) -> Steps:
+    def sample(self, count: int, rng: np.random.Generator) -> Any:
         """Uniformly, with replacement."""
         chosen = (rng.random(count) * len(self)).astype(np.intp)
-        return Steps(*[kept.take(chosen, axis=-1) for kept in self._kept])
+        return self._kind(*[kept.take(chosen, axis=-1) for kept in self._kept])

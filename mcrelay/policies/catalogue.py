@@ -7,7 +7,7 @@ from typing import Any
 from mcrelay.errors import InputError, SettingError
 from mcrelay.exact.limits import chain_obstacle
 from mcrelay.exact.space import equal_relays
-from mcrelay.learn.recipes import DeepRecipe, OptimumRecipe, Recipe
+from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
 from mcrelay.scenario import Scenario
 from mcrelay.settings import Settings
 
@@ -15,11 +15,14 @@ BASELINES = ("max-link", "max-ratio", "balance")
 LEARNERS: dict[str, type[Settings]] = {
     "tql": Recipe,
     "dql-paper": DeepRecipe,
+    "dql": AfterstateRecipe,
     "optimal": OptimumRecipe,
 }
 """Whatever makes a `Policy` for a scenario, with its settings."""
 BUILT_IN = (*BASELINES, *LEARNERS)
-RUN_BY_DEFAULT = (*BASELINES, "tql", "dql-paper")
+RUN_BY_DEFAULT = (*BASELINES, "tql", "dql-paper", "dql")
+RANKING = ("dql", "optimal")
+"""Their policies rank the usable links, and treat equal relays alike."""
 SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 
 _MOST_TABLE_GIB = 2

@@ -18,8 +18,8 @@ from mcrelay.lanes.layout import LANES, OUTCOME_SHIFT, Record
 from mcrelay.lanes.learned import NETWORK, TABLE, act
 from mcrelay.lanes.loop import with_relaying
 from mcrelay.lanes.slot import close_slot, open_slot
+from mcrelay.learn.action_values import Steps
 from mcrelay.learn.mlp import MLP
-from mcrelay.learn.replay import Steps
 from mcrelay.learn.tabular import Table, greedy, update
 from mcrelay.scenario import Scenario
 
@@ -34,7 +34,7 @@ def _explore(lane: int, block: Record, actions: int, epsilon: float) -> None:
 
 
 @inline
-def _play(block: Record, relays: Record, ring: Ring, model: Model, epsilon: float) -> None:
+def play(block: Record, relays: Record, ring: Ring, model: Model, epsilon: float) -> None:
     """Close the open slot with each lane's greedy `action` or, by chance, a random one."""
     each_lane(_explore, block, 2 * len(relays) + 1, float32(epsilon))
     act(block, relays, model)
@@ -42,7 +42,7 @@ def _play(block: Record, relays: Record, ring: Ring, model: Model, epsilon: floa
 
 
 @inline
-def _reward(lane: int, block: Record, relays: int) -> float:
+def lane_reward(lane: int, block: Record, relays: int) -> float:
     return reward(block.move[lane] >> OUTCOME_SHIFT, block.action[lane] == 2 * relays)
 
 
@@ -64,12 +64,12 @@ def _collector(relaying: int) -> Jitted:
         for first in range(0, states.shape[1], block.lanes):
             if first:
                 best_actions(block, network)
-                _play(block, relays, ring, model, epsilon)
+                play(block, relays, ring, model, epsilon)
                 taken, earned = actions[first - block.lanes :], rewards[first - block.lanes :]
                 for lane in range(block.lanes):
                     taken[lane], earned[lane] = (
                         block.action[lane],
-                        _reward(lane, block, len(relays)),
+                        lane_reward(lane, block, len(relays)),
                     )
             if first or not is_open:
                 open_slot(block, relays, model, 3, _encode_state, network)
@@ -104,16 +104,22 @@ def _tabular_learner(relaying: int) -> Jitted:
             for lane in range(block.lanes):
                 states[lane] = block.state_index[lane]
                 block.action[lane] = greedy(q, states[lane])
-            _play(block, relays, ring, model, epsilon)
+            play(block, relays, ring, model, epsilon)
             open_slot(block, relays, model, 3, _index_state, None)
             for lane in range(block.lanes):
                 action, after = uint32(block.action[lane]), uint32(block.state_index[lane])
-                earned = _reward(lane, block, len(relays))
+                earned = lane_reward(lane, block, len(relays))
                 rewards += earned
                 losses += update(q, states[lane], action, earned, after, discount, rate) ** 2
         return rewards, losses
 
     return kernel(learn, variant=str(relaying))
+
+
+def training_block(scenario: Scenario, episode_steps: int, seed: int) -> Block:
+    """As many lanes as share an episode's steps evenly."""
+    lanes = max(lanes for lanes in range(1, LANES + 1) if episode_steps % lanes == 0)
+    return Block(scenario, lanes, seed, TRAINING_STREAMS)
 
 
 class RelayEnvironment:
@@ -123,8 +129,8 @@ class RelayEnvironment:
         self.inputs, self.states = 3 * scenario.relays, scenario.states
         self.actions = scenario.actions
         self._steps = episode_steps
-        self._lanes = max(lanes for lanes in range(1, LANES + 1) if episode_steps % lanes == 0)
-        self._block = Block(scenario, self._lanes, seed, TRAINING_STREAMS)
+        self._block = training_block(scenario, episode_steps, seed)
+        self._lanes = self._block.replicas
         self._relaying = int(self._block.model.relaying)
         self._is_open = False
         self._network: LaneNetwork | None = None

@@ -12,7 +12,9 @@ from mcrelay.errors import InputError, SettingError
 from mcrelay.exact.space import equal_relays, state_count
 from mcrelay.learn.curve import CURVE, Curve
 from mcrelay.learn.mlp import MLP, parameter_count
+from mcrelay.learn.recipes import AfterstateRecipe
 from mcrelay.policies.catalogue import LEARNERS
+from mcrelay.policies.features import feature_count
 from mcrelay.scenario import Scenario
 from mcrelay.settings import Settings
 from mcrelay.storage.formats import (
@@ -47,6 +49,9 @@ class Policy:
     def __post_init__(self) -> None:
         # The kernels check no bounds, so nothing misshapen may reach them.
         scenario, table, network = self.scenario, self.table, self.network
+        ends = 3 * scenario.relays, scenario.actions
+        if isinstance(self.recipe, AfterstateRecipe):
+            ends = feature_count(scenario), self.recipe.products + 1
         if table is not None:
             fits = table.dtype == np.uint8 and table.shape == (scenario.states,)
             fits = fits and bool(table.max() < scenario.actions)
@@ -57,7 +62,7 @@ class Policy:
         else:
             fits = (
                 network is not None
-                and (network.sizes[0], network.sizes[-1]) == (3 * scenario.relays, scenario.actions)
+                and (network.sizes[0], network.sizes[-1]) == ends
                 and network.parameters.shape == (parameter_count(network.sizes),)
                 and network.parameters.dtype == np.float32
                 and bool(np.isfinite(network.parameters).all())

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from mcrelay.errors import SettingError
+from mcrelay.learn.action_values import ActionValues
+from mcrelay.learn.afterstates import Afterstates
 from mcrelay.learn.curve import CURVE
-from mcrelay.learn.recipes import DeepRecipe, OptimumRecipe, Recipe
+from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
 from mcrelay.policies.catalogue import LEARNERS, obstacle, recipes
+from mcrelay.policies.features import feature_count
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress, silent
 from mcrelay.scenario import Scenario, check_scenario
@@ -34,6 +37,7 @@ class Training:
         from mcrelay.learn.dql import train_dql
         from mcrelay.learn.tabular import train_tabular
         from mcrelay.policies.environment import RelayEnvironment
+        from mcrelay.policies.stressed_environment import StressedEnvironment
 
         scenario, seed, recipe = self._scenario, self._seed, self._recipe
         if isinstance(recipe, OptimumRecipe):
@@ -43,9 +47,16 @@ class Training:
                 self.learner, scenario, seed, recipe, no_curve, preferences=lists, gap=gap
             )
         assert isinstance(recipe, Recipe)
+        rng = np.random.default_rng(seed)
+        if isinstance(recipe, AfterstateRecipe):
+            stressed = StressedEnvironment(scenario, recipe, seed, rng)
+            costs = Afterstates(feature_count(scenario), scenario.relays, recipe)
+            network, curve = train_dql(stressed, costs, recipe, rng, progress)
+            return Policy(self.learner, scenario, seed, recipe, curve, network=network)
         environment = RelayEnvironment(scenario, recipe.episode_steps, seed)
         if isinstance(recipe, DeepRecipe):
-            network, curve = train_dql(environment, recipe, np.random.default_rng(seed), progress)
+            values = ActionValues(environment.inputs, environment.actions, recipe)
+            network, curve = train_dql(environment, values, recipe, rng, progress)
             return Policy(self.learner, scenario, seed, recipe, curve, network=network)
         q, curve = train_tabular(environment, recipe, progress)
         table = q.argmax(axis=1).astype(np.uint8)
@@ -60,5 +71,5 @@ def train(
     progress: Progress = silent,
     **hyperparameters: Any,
 ) -> Policy:
-    """Make `"tql"`, `"dql-paper"` or `"optimal"`. Further keywords replace the defaults."""
+    """Make `"dql"`, `"tql"`, `"dql-paper"` or `"optimal"`. Further keywords replace the defaults."""
     return Training(scenario, learner, seed, hyperparameters).run(progress)

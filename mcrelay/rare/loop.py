@@ -19,17 +19,17 @@ from mcrelay.rare.stress import Stress, draw_ordinary, draw_stressed
 
 
 @inline
-def _load(
-    relays: Record, ring: Ring, lane: int, particles: Particles, i: int, snrs: Floats
-) -> None:
+def load_snrs(relays: Record, lane: int, snrs: Floats) -> None:
+    for k in range(len(relays)):
+        relays[k].sr[lane], relays[k].rd[lane] = snrs[3 * k], snrs[3 * k + 1]
+        relays[k].re[lane] = snrs[3 * k + 2]
+
+
+@inline
+def load_buffers(relays: Record, ring: Ring, lane: int, particles: Particles, i: int) -> None:
     places = particles.packets.shape[2]
     for k in range(len(relays)):
         relay, buffer, packets = relays[k], particles.buffers[i, k], particles.packets[i, k]
-        relay.sr[lane], relay.rd[lane], relay.re[lane] = (
-            snrs[3 * k],
-            snrs[3 * k + 1],
-            snrs[3 * k + 2],
-        )
         relay.fill[lane], relay.stall[lane] = buffer[FILL], buffer[STALL]
         if ring is None:
             for place in range(len(relay.queue)):
@@ -99,11 +99,10 @@ def children_loop(chooser: Chooser, relaying: int) -> Jitted:
         block, model = blocks[0], with_relaying(model, relaying)
         for first in range(0, PARTICLES, LANES):
             for lane in range(LANES):
-                _load(
-                    relays, ring, lane, particles, parents[(first + lane) // 2], snrs[first + lane]
-                )
+                load_buffers(relays, ring, lane, particles, parents[(first + lane) // 2])
+                load_snrs(relays, lane, snrs[first + lane])
             open_slot(block, relays, model, 0, look, policy)
-            decide(block, relays, model, policy)
+            decide(block, relays, ring, model, policy)
             close_slot(block, relays, ring, model)
             for lane in range(LANES):
                 _store(relays, ring, lane, children, first + lane)

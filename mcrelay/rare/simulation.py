@@ -12,6 +12,7 @@ from mcrelay.engine.options import Options, next_check
 from mcrelay.engine.plan import Plan, make_plan
 from mcrelay.engine.replicas import Replicas
 from mcrelay.lanes.layout import COUNTERS, LANES
+from mcrelay.policies.catalogue import RANKING
 from mcrelay.policies.deploy import deploy
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress
@@ -38,7 +39,7 @@ class RareSimulation:
         progress: Progress,
     ) -> None:
         scenario, count = result.scenario, options.replicas or _ENSEMBLES
-        deployed = deploy(policy, scenario.relays, may_be_blind=False)
+        deployed = deploy(policy, scenario, may_be_blind=False)
         if result.checkpoint:
             self._plan = Plan(*result.checkpoint["plan"].tolist())
         else:
@@ -47,7 +48,7 @@ class RareSimulation:
         self._replicas = Replicas(scenario, deployed, count * LANES, options.seed, threads=threads)
         model = self._replicas.blocks[0].model
         self._loop = children_loop(deployed.chooser, int(model.relaying))
-        is_learned = isinstance(policy, Policy) and policy.preferences is None
+        is_learned = isinstance(policy, Policy) and policy.name not in RANKING
         self._stress = make_stress(scenario, sees_every_link=is_learned)
         self._turn = 1 + int(_WORK_A_TURN / deployed.cost)
         self._stalling = max(

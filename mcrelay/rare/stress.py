@@ -66,10 +66,11 @@ def _floors(scenario: Scenario, hop: int, mean: float, rd_mean: float) -> Floats
     return np.array([0, threshold, *(threshold + excesses)])
 
 
-def make_stress(scenario: Scenario, sees_every_link: bool) -> Stress:
+def make_stress(scenario: Scenario, sees_every_link: bool, is_calm: bool = False) -> Stress:
     """Links that no move could use are spared, as stress there only thins the useful slots.
 
     If the policy looks at them all the same, a second copy of the patterns stresses them too.
+    `is_calm` turns all stress off.
     """
     means = np.transpose([scenario.mean_snr(hop) for hop in ("sr", "rd", "re")]).ravel()
     patterns = _patterns(scenario.relays)
@@ -82,7 +83,7 @@ def make_stress(scenario: Scenario, sees_every_link: bool) -> Stress:
         lows = _floors(scenario, hop, mean, means[link - hop + 1])[::-1]
         span = -np.expm1(np.diff(lows, prepend=math.inf) / mean)
         true = np.exp(-lows / mean) * span
-        is_possible, cell = true > _LEAST_CHANCE, np.arange(len(lows))
+        is_possible, cell = (true > _LEAST_CHANCE) & (not is_calm), np.arange(len(lows))
         failing = is_possible & (cell == (0 if hop == 2 else cell[-1]))
         marginal = is_possible & (cell > 0) & (cell < cell[-1])
         rest = _mix(true, marginal, _MARGINAL_SHARES[hop])

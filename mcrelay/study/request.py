@@ -13,6 +13,7 @@ from mcrelay.policies.catalogue import (
     BASELINES,
     BUILT_IN,
     LEARNERS,
+    RANKING,
     RUN_BY_DEFAULT,
     SOLVED_BY_DEFAULT,
     obstacle,
@@ -39,9 +40,9 @@ def interchangeable(policy: str | Policy, scenario: Scenario) -> Groups:
     """The relays that both the links and the policy treat alike."""
     groups = equal_relays(scenario)
     if isinstance(policy, str):
-        is_even_handed = policy in SOLVED_BY_DEFAULT
+        is_even_handed = policy in BASELINES + RANKING
     else:
-        is_even_handed = policy.preferences is not None and equal_relays(policy.scenario) == groups
+        is_even_handed = policy.name in RANKING and equal_relays(policy.scenario) == groups
     return groups if is_even_handed else distinct_relays(scenario)
 
 
@@ -53,7 +54,7 @@ def _obstacle(policy: str | Policy, scenario: Scenario, options: Options) -> str
     problem = chain_obstacle(scenario, interchangeable(policy, scenario))
     if isinstance(policy, str) and policy in BASELINES:
         return problem or baseline_obstacle(scenario, policy)
-    has_lists = policy == "optimal" if isinstance(policy, str) else policy.preferences is not None
+    has_lists = policy_label(policy) in RANKING
     return problem or (None if has_lists else table_obstacle(scenario))
 
 

@@ -8,6 +8,7 @@ from mcrelay.exact.moves import Moves, baseline_moves, preference_moves, table_m
 from mcrelay.exact.space import Space
 from mcrelay.lanes.preferences import lists_for
 from mcrelay.learn.recipes import OptimumRecipe
+from mcrelay.policies.catalogue import RANKING
 from mcrelay.policies.deploy import action_table, lane_preferences
 from mcrelay.policies.policy import Policy
 from mcrelay.result import Estimate, FillDistribution, Result
@@ -21,7 +22,7 @@ _RELATIVE_ERROR = 1e-9
 def _moves(scenario: Scenario, space: Space, policy: str | Policy) -> Moves:
     if isinstance(policy, str):
         return baseline_moves(scenario, space, policy)
-    if policy.preferences is None:
+    if policy.name not in RANKING:
         return table_moves(scenario, space, action_table(policy))
     lists = lists_for(lane_preferences(policy), space.fills)
     return preference_moves(usable_chances(scenario), space, lists)
