@@ -14,7 +14,7 @@ def shown(estimate):
 
 def timing():
     for relaying in ("df", "af"):
-        simulate(Scenario(relaying=relaying), "max-link", rare=True, slots=1)  # compiles
+        simulate(Scenario(relaying=relaying), "max-link", rare=True, precision=1)  # compiles
         for snr_db in (30, 40, 50):
             arguments = Scenario(relaying=relaying, snr_db=snr_db), "max-link"
             took = seconds(simulate, *arguments, rare=True, precision=0.1)

@@ -57,8 +57,9 @@ class FillDistribution:
 
     def probability(self, fills: Sequence[int]) -> float:
         """The chance that each relay holds just so many packets."""
-        if len(fills) != len(self.groups):
-            raise SettingError("fills", fills, f"must be {len(self.groups)} values")
+        if len(fills) != len(self.groups) or not set(fills) <= set(range(self.buffer + 1)):
+            problem = f"must be {len(self.groups)} whole numbers from 0 to {self.buffer}"
+            raise SettingError("fills", fills, problem)
         listed, orders = np.array(fills), 1
         for relays in members(self.groups):
             listed[relays] = np.sort(listed[relays])

@@ -65,7 +65,6 @@ def test_it_is_unbiased_and_its_intervals_cover():
 @pytest.mark.parametrize(
     ("changes", "slots", "metric"),
     [
-        ({}, 1, "cop"),
         ({"snr_db": 100, "eavesdropper": False}, 2e6, "cop"),
         ({"snr_db": 10}, 2e6, "sop"),
     ],

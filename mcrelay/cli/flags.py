@@ -17,6 +17,8 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+        self.elsewhere: dict[str, str] = {}
+        """Flags that a user might try here, and the command that has each."""
         # argparse would take -1e1, -3,5 or -inf for a flag.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
@@ -25,6 +27,8 @@ class Parser(argparse.ArgumentParser):
         known, unknown = super().parse_known_args(args, namespace)
         if unknown and not unknown[0].startswith("-"):
             self.error(f"too many values: {' '.join(unknown)}")
+        if unknown and unknown[0] in self.elsewhere:
+            self.error(f"{unknown[0]} belongs to {self.elsewhere[unknown[0]]}")
         if unknown:
             near = difflib.get_close_matches(unknown[0], self._option_string_actions, n=1)
             self.error(f"no flag {unknown[0]}" + "".join(f"; did you mean {f}?" for f in near))
@@ -107,12 +111,13 @@ def _add(group: Any, field: dataclasses.Field[Any], default: str) -> None:
 
 
 def add_policies(parser: Parser, usual: Iterable[str]) -> None:
+    usual_names = " ".join(usual)
     parser.add_argument(
         "--policy",
         nargs="+",
         action="extend",
         metavar="NAME_OR_FILE",
-        help=f"saved policies, or any of {', '.join(BUILT_IN)} (default: {' '.join(usual)})",
+        help=f"saved policies, or any of {', '.join(BUILT_IN)} (default: those that apply of {usual_names})",
     )
 
 

@@ -3,13 +3,21 @@
 from typing import Any
 
 from mcrelay.cli import run
-from mcrelay.cli.flags import Parser, add_hyperparameters, add_output, add_policies, add_settings
+from mcrelay.cli.flags import (
+    Parser,
+    add_hyperparameters,
+    add_output,
+    add_policies,
+    add_settings,
+    flag,
+)
 from mcrelay.engine.options import Options
 from mcrelay.policies.catalogue import SOLVED_BY_DEFAULT
 from mcrelay.scenario import Scenario
 
 
 def add_flags(parser: Parser) -> None:
+    parser.elsewhere = dict.fromkeys(map(flag, [*Options.names(), "resume", "threads"]), "`run`")
     add_policies(parser, SOLVED_BY_DEFAULT)
     add_output(parser, "the results file (default: a new one under outputs/)")
     add_settings(parser, "training", Options, only=["seed"])

@@ -11,7 +11,6 @@ from mcrelay.settings import SEEDS, Choice, OrNone, Real, Settings, Switch, Whol
 
 THREADS = Whole(1, 4096)
 _MOST_STATE_BYTES = 2**30
-_LONGEST_RARE_STALL, _MOST_RARE_PLACES = 10_000, 256
 _DEFAULT_SLOTS = {  # by (rare, with a precision)
     (False, False): 10**6,
     (False, True): 10**11,
@@ -59,8 +58,9 @@ class Options(Settings):
             raise SettingError("trace", True, "cannot go with --rare, which follows no trajectory")
         if self.rare and self.replicas and not 16 <= self.replicas <= 256:
             raise SettingError("replicas", self.replicas, "with --rare, must be from 16 to 256")
-        if self.exact and (self.rare or self.trace or self.precision):
-            raise SettingError("exact", True, "cannot go with rare, trace or precision")
+        for name in ("rare", "trace", "precision"):
+            if self.exact and getattr(self, name):
+                raise SettingError(name, getattr(self, name), "applies only to a simulation")
 
     @property
     def method(self) -> str:
@@ -77,15 +77,6 @@ class Options(Settings):
     def check_fits(self, scenario: Scenario) -> None:
         if self.precision and self.precision_of in scenario.impossible_events:
             raise SettingError("precision_of", self.precision_of, "is always 0 in this scenario")
-        if self.rare and scenario.relaying == "af":
-            if not 0 < (scenario.stall_limit or 0) <= _LONGEST_RARE_STALL:
-                problem = f"with --rare, must be at most {_LONGEST_RARE_STALL:,}"
-                raise SettingError("stall_limit", scenario.stall_limit, problem)
-            if scenario.relays * scenario.buffer > _MOST_RARE_PLACES:
-                problem = (
-                    f"with --rare under af, relays x buffer must be at most {_MOST_RARE_PLACES}"
-                )
-                raise SettingError("buffer", scenario.buffer, problem)
         most = _MOST_STATE_BYTES // replica_bytes(scenario)
         if min(self.replicas or 0, self.slots) > most:
             problem = f"must be at most {most:,} with buffers this large, to stay within 1 GiB"

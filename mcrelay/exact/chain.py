@@ -8,6 +8,7 @@ from mcrelay.errors import McrelayError
 from mcrelay.exact.elimination import Transient
 from mcrelay.exact.links import Floats
 from mcrelay.exact.space import Space
+from mcrelay.kernels.compiler import kernel
 
 Indices = NDArray[np.intp]
 
@@ -15,44 +16,69 @@ NEGLIGIBLE = 1e-100
 """A smaller chance counts as none: the waiting times that it leads to could overflow."""
 
 
-class Chain:
-    """The states that can be reached from `starts`, and the chain of jumps between them."""
+@kernel
+def _busiest(successors: NDArray[np.int32], jumps: Floats, closed: Indices, steps: int) -> int:
+    """A state that is visited often. From a rare one, visits to the others could overflow."""
+    shares, after = np.zeros(len(jumps)), np.zeros(len(jumps))
+    for state in closed:
+        shares[state] = 1
+    for _ in range(steps):
+        for state in closed:
+            after[state] = shares[state] / 2  # half stays, or parity would never fade
+        for state in closed:
+            for link in range(jumps.shape[1]):
+                after[successors[state, link]] += shares[state] / 2 * jumps[state, link]
+        shares, after = after, shares
+    busiest = closed[0]
+    for state in closed:
+        busiest = state if shares[state] > shares[busiest] else busiest
+    return busiest
 
-    def __init__(self, space: Space, success: Floats, starts: Indices | None = None) -> None:
-        self._held, count = space.held, len(success)
-        rows, links = np.nonzero(success > NEGLIGIBLE)
-        chances = success[rows, links]
-        self._moving = np.bincount(rows, chances, count)
+
+class Chain:
+    """The chain of jumps between `states`: by default, those that an empty start can reach."""
+
+    def __init__(self, space: Space, success: Floats, states: Indices | None = None) -> None:
+        self._held, self._successors = space.held, space.successors
+        success = success * (success > NEGLIGIBLE)
+        self._moving = success.sum(axis=1)
         """Each state's chance a slot of being left."""
-        places = rows, space.successors[rows, links]
-        self._jumps = csr_array((chances / self._moving[rows], places), (count, count))
-        if starts is None:
-            starts = csgraph.breadth_first_order(self._jumps, 0, return_predecessors=False)
-        self.states = starts[np.argsort(self._held[starts], kind="stable")]
-        _, labels = csgraph.connected_components(self._jumps, connection="strong")
-        is_open = np.zeros(count, bool)
-        is_open[labels[rows[labels[rows] != labels[places[1]]]]] = True
+        self._jumps = success / np.maximum(self._moving, NEGLIGIBLE)[:, None]
+        if (np.count_nonzero(success, axis=1) == space.available.sum(axis=1)).all():
+            self.states = np.argsort(self._held, kind="stable")  # every move can be undone
+            self.closed_classes = [self.states]
+        else:
+            self._find_classes(states)
+
+    def _find_classes(self, states: Indices | None) -> None:
+        rows, links = np.nonzero(self._jumps)
+        ends, count = self._successors[rows, links], len(self._held)
+        graph = csr_array((np.ones(len(ends)), (rows, ends)), (count, count))
+        _, labels = csgraph.connected_components(graph, connection="strong")
+        if states is None:
+            states = csgraph.breadth_first_order(graph, 0, return_predecessors=False)
+        self.states = states[np.argsort(self._held[states], kind="stable")].astype(np.intp)
+        is_closed = np.zeros(count, bool)
+        is_closed[labels[states]] = True
+        is_closed[labels[rows[labels[rows] != labels[ends]]]] = False
         labels = labels[self.states]
-        self.closed_classes = [
-            self.states[labels == c] for c in np.unique(labels[~is_open[labels]])
-        ]
+        self.closed_classes = [self.states[labels == label] for label in np.flatnonzero(is_closed)]
 
     def _transient(self, states: Indices) -> Transient:
-        outside = np.ones(len(self._held))
-        outside[states] = 0
-        leaving = self._jumps[states]
-        return Transient(leaving[:, states], leaving @ outside, self._held[states])
+        places = np.full(len(self._held), -1)
+        places[states] = np.arange(len(states))
+        return Transient(places[self._successors[states]], self._jumps[states], self._held[states])
 
-    def _busiest(self, closed: Indices) -> int:
-        """A state that is visited often. From a rare one, visits to the others could overflow."""
-        arriving, shares = self._jumps[closed][:, closed].T, np.ones(len(closed))
-        for _ in range(20 + 2 * int(np.ptp(self._held[closed]))):
-            shares = (shares + arriving @ shares) / 2
-        return int(closed[shares.argmax()])
+    def _arrivals(self, states: Indices, visits: Floats) -> Floats:
+        flows = visits[:, None] * self._jumps[states]
+        return np.asarray(
+            np.bincount(self._successors[states].ravel(), flows.ravel(), len(self._held)), float
+        )
 
     def anchored(self, closed: Indices, states: Indices) -> "Anchored":
         """Solve a closed class, among `states` that all lead to it."""
-        anchor = self._busiest(closed)
+        steps = 20 + 2 * int(self._held[closed[-1]] - self._held[closed[0]])
+        anchor = _busiest(self._successors, self._jumps, closed, steps)
         for _ in range(4):
             others = states[states != anchor]
             shares = np.zeros(len(self._held))
@@ -61,7 +87,9 @@ class Chain:
                 return Anchored(shares, others, self._transient(others), self._moving[others])
             with np.errstate(all="ignore"):
                 transient = self._transient(others)
-                shares[others] = transient.visits(self._jumps[[anchor]].toarray()[0, others])
+                shares[others] = transient.visits(
+                    self._arrivals(np.array([anchor]), np.ones(1))[others]
+                )
             if shares.max() < 1e3:
                 shares[closed] /= self._moving[closed]
                 return Anchored(shares / shares.sum(), others, transient, self._moving[others])
@@ -73,7 +101,7 @@ class Chain:
         chances = [1.0]
         if len(self.closed_classes) > 1:
             passing = self.states[~np.isin(self.states, np.concatenate(self.closed_classes))]
-            entries = self._transient(passing).visits(1.0 * (passing == 0)) @ self._jumps[passing]
+            entries = self._arrivals(passing, self._transient(passing).visits(1.0 * (passing == 0)))
             chances = [entries[closed].sum() for closed in self.closed_classes]
         shares = np.zeros(len(self._held))
         for chance, closed in zip(chances, self.closed_classes, strict=True):

@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 from mcrelay.exact.links import Floats
 from mcrelay.kernels.compiler import kernel
 
+Integers = NDArray[np.integer]
+
 _SMALL = 64
 
 
@@ -50,23 +52,41 @@ def fundamental(moves: Floats, exits: Floats) -> Floats:
     return np.block([[first + upper @ returning, upper], [second @ returning, second]])
 
 
+def _dense(places: Integers, jumps: Floats) -> Floats:
+    """The square matrix of those jumps that stay among the rows."""
+    matrix = np.zeros((len(places), len(places)))
+    i, j = np.nonzero((places >= 0) & (places < len(places)))
+    np.add.at(matrix, (i, places[i, j]), jumps[i, j])
+    return matrix
+
+
 class Transient:
     """States that all lead to an exit, sorted by a level that changes by one at each move."""
 
-    def __init__(self, moves: csr_array, exits: Floats, levels: NDArray[np.integer]) -> None:
+    def __init__(self, successors: Integers, jumps: Floats, levels: Integers) -> None:
+        """`jumps[i, j]` is the chance of going from i to `successors[i, j]`, or out at -1."""
+
+        def between(rows: slice, columns: slice) -> csr_array:
+            places = successors[rows] - columns.start
+            i, j = np.nonzero((places >= 0) & (places < columns.stop - columns.start))
+            shape = rows.stop - rows.start, columns.stop - columns.start
+            return csr_array((jumps[rows][i, j], (i, places[i, j])), shape)
+
+        exits = (jumps * (successors < 0)).sum(axis=1)
         # Runs of whole levels make the matrix block tridiagonal.
         ends = [0]
         for end in np.flatnonzero(np.diff(levels)) + 1:
             ends += [int(end)] * bool(end - ends[-1] >= _SMALL)
         self._bands = list(map(slice, ends, [*ends[1:], len(levels)]))
         pairs = list(zip(self._bands, self._bands[1:], strict=False))
-        self._ups = [moves[lower, upper] for lower, upper in pairs]
-        self._downs = [moves[upper, lower] for lower, upper in pairs]
+        self._ups = [between(lower, upper) for lower, upper in pairs]
+        self._downs = [between(upper, lower) for lower, upper in pairs]
         self._visits: list[Floats] = []
         """For each band, the visits to it before an exit or a move above it."""
         leaving = exits[:0]
         for i, band in enumerate(self._bands):
-            within, exits_below, leaving = moves[band, band].toarray(), leaving, exits[band]
+            within = _dense(successors[band] - band.start, jumps[band])
+            exits_below, leaving = leaving, exits[band]
             if i:
                 returning = self._downs[i - 1] @ self._visits[-1]
                 within += returning @ self._ups[i - 1]

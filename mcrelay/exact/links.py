@@ -43,12 +43,15 @@ def state_chances(scenario: Scenario) -> Floats:
     """Shaped (relay, whether its first hop is usable, its second hop's state)."""
     threshold, leak = limits(scenario)
     chances = np.zeros((scenario.relays, 2, 3))
-    means = zip(*map(scenario.mean_snr, ("sr", "rd", "re")), strict=True)
-    for relay, (sr, rd, re) in zip(chances, means, strict=True):
+    means = np.array([scenario.mean_snr(hop) for hop in ("sr", "rd", "re")])
+    if scenario.relaying == "df":
+        first, second = (
+            below_and_above(threshold, means[0]),
+            _second_hop(threshold, leak, *means[1:]),
+        )
+        return np.transpose(first)[:, :, None] * second.T[:, None, :]
+    for relay, (sr, rd, re) in zip(chances, means.T, strict=True):
         weak, strong = below_and_above(threshold, sr)
-        if scenario.relaying == "df":
-            relay[:] = np.outer([weak, strong], _second_hop(threshold, leak, rd, re))
-            continue
         # af(a, x) reaches a level c once x reaches c (a + 1) / (a - c). Integrate over a.
         excess, weights = log_grid(1e-16 * min(sr, threshold**2 / rd), 750 * sr, 0.025)
         a = threshold + excess

@@ -85,7 +85,7 @@ def _add_preferences(preferences: NDArray[np.uint8], usable: Floats, moves: Move
 def usable_chances(scenario: Scenario) -> Floats:
     """Shaped (relay, whether its first hop is usable, whether its second is)."""
     chances = state_chances(scenario)
-    return np.stack([chances[..., :USABLE].sum(axis=-1), chances[..., USABLE]], axis=-1)
+    return np.ascontiguousarray(np.add.reduceat(chances, [0, USABLE], axis=-1))
 
 
 def preference_moves(usable: Floats, space: Space, preferences: NDArray[np.uint8]) -> Moves:

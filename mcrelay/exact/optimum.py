@@ -13,7 +13,7 @@ from mcrelay.errors import McrelayError
 from mcrelay.exact.chain import NEGLIGIBLE, Anchored, Chain
 from mcrelay.exact.links import Floats
 from mcrelay.exact.moves import Moves, preference_moves, usable_chances
-from mcrelay.exact.space import Space, equal_relays
+from mcrelay.exact.space import Space, equal_relays, space_of
 from mcrelay.progress import Progress
 from mcrelay.scenario import Scenario
 
@@ -31,7 +31,7 @@ class _Problem:
     ) -> None:
         self.space, self._usable, self._delay_cost = space, usable, delay_cost
         self._allowed = space.available & np.tile(in_use, 2)
-        self.states = Chain(self.space, self._allowed.astype(float)).states
+        self.states = np.flatnonzero(~space.fills[:, ~in_use].any(axis=1))
         self.counts_moves = False
         """Whether costs are lowered by 1, which keeps their digits when most slots are wasted."""
 
@@ -56,22 +56,24 @@ class _Problem:
         gains = costs + (moves.success * (ahead - here)).sum(axis=1)
         return gains, np.abs(costs) + (moves.success * (np.abs(ahead) + np.abs(here))).sum(axis=1)
 
-    def bias(self, solved: Anchored, moves: Moves) -> Floats:
-        """Refined twice, because a slow relay makes the first solution lose digits."""
-        bias = np.zeros(len(moves.cop))
-        for _ in range(3):
-            bias += solved.bias(self.gains(bias, moves)[0])
-        return bias
-
-    def floor(self, solved: Anchored, bias: Floats) -> float:
-        """A cost that no policy can beat: for any bias, the least gain over the states is one.
-
-        Rounding in a rare, costly state could swamp a tiny optimum. So we also try the bias of
-        costs that are a little lower in such states.
-        """
+    def _floor(self, bias: Floats) -> float:
+        """A cost that no policy can beat: for any bias, the least gain over the states is one."""
         gains, sizes = self.gains(bias)
-        tries = (gains, sizes), self.gains(bias - _SLACK * solved.bias(sizes))
-        return max((gains - _ROUNDING * sizes)[self.states].min() for gains, sizes in tries)
+        return float((gains - _ROUNDING * sizes)[self.states].min())
+
+    def appraise(self, solved: Anchored, moves: Moves) -> tuple[float, Floats, float]:
+        """A policy's cost, its bias, and by how much at most another could cost less."""
+        costs = self.costs(moves)
+        cost, bias = float(solved.shares @ costs), solved.bias(costs)
+        floor = self._floor(bias)
+        if not cost - floor <= _WANTED_GAP * abs(cost):
+            for _ in range(2):  # a slow relay makes the first solution lose digits
+                bias += solved.bias(self.gains(bias, moves)[0])
+            # Rounding in a rare, costly state could swamp a tiny optimum. So also try the bias
+            # of costs that are a little lower in such states.
+            slack = _SLACK * solved.bias(self.gains(bias)[1])
+            floor = max(self._floor(bias), self._floor(bias - slack))
+        return cost, bias, float(np.maximum(0, cost - floor))
 
     def look_ahead(self, bias: Floats, cost: float) -> Floats:
         """Some value iteration, which is cheap beside a round. Parity calls for the damping."""
@@ -100,9 +102,7 @@ def _iterate(problem: _Problem, bowl: Floats, progress: Progress) -> _Answer | N
         if len(chain.closed_classes) == 1:
             solved = chain.anchored(chain.closed_classes[0], chain.states)
             problem.counts_moves = bool(solved.shares @ moves.cop > 0.5)
-            previous, cost = cost, float(solved.shares @ problem.costs(moves))
-            bias = problem.bias(solved, moves)
-            gap = float(np.maximum(0, cost - problem.floor(solved, bias)))
+            previous, (cost, bias, gap) = cost, problem.appraise(solved, moves)
             if not np.isfinite(gap):
                 break
             has_gained = (
@@ -122,7 +122,7 @@ def find_optimum(
     scenario: Scenario, delay_cost: float, progress: Progress
 ) -> tuple[NDArray[np.uint8], float]:
     """Each state's links in order of preference, and how much less a policy could cost."""
-    space, usable = Space(equal_relays(scenario), scenario.buffer), usable_chances(scenario)
+    space, usable = space_of(equal_relays(scenario), scenario.buffer), usable_chances(scenario)
     receives, forwards = usable[:, 1].sum(axis=1), usable[:, :, 1].sum(axis=1)
     # A packet spares two wasted slots, and waits 1 / forwards slots at the least.
     flows = np.minimum(receives, forwards) * (2 * forwards > delay_cost)

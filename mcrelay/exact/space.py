@@ -1,5 +1,6 @@
 """The chain's states: the fills, with those of interchangeable relays sorted."""
 
+import functools
 import itertools
 import math
 
@@ -16,6 +17,7 @@ MOST_ENTRIES = 10**8
 """The solver keeps a dense matrix for each total fill. This many doubles take 0.8 GB."""
 
 
+@functools.lru_cache
 def equal_relays(scenario: Scenario) -> Groups:
     links = list(zip(*map(scenario.mean_snr_db, scenario.hops), strict=True))
     return tuple(map(links.index, links))
@@ -33,6 +35,7 @@ def state_count(groups: Groups, buffer: int) -> int:
     return math.prod(math.comb(buffer + len(relays), buffer) for relays in members(groups))
 
 
+@functools.lru_cache
 def dense_entries(groups: Groups, buffer: int) -> int:
     """The sum, over total fills, of the squared number of states with that total."""
     counts = np.zeros(len(groups) * buffer + 1, np.int64)
@@ -100,3 +103,7 @@ class Space:
                         after[:, k], after[:, previous], where=fill == self.fills[:, previous]
                     )
         return after
+
+
+space_of = functools.lru_cache(maxsize=1)(Space)
+"""Finding a policy and then solving it needs one space twice."""

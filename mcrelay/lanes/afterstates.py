@@ -41,6 +41,7 @@ class LaneAfterstates(NamedTuple):
     totals: Lanes
     scratch: Lanes
     sees_packets: bool
+    waiting_cost: float
     weakness_scale: float
     most_weakness: float
 
@@ -149,7 +150,9 @@ def describe(
         each_lane(_describe_fill, block, relays[k], model.buffer, options)
         if policy.sees_packets and model.relaying == AF:
             for place in range(model.buffer):
-                each_lane(_note_packet, block, relays[k], ring, model, i32(place), seen, scale, most)
+                each_lane(
+                    _note_packet, block, relays[k], ring, model, i32(place), seen, scale, most
+                )
             each_lane(_describe_packets, block, relays[k], model, seen, options, scale, most)
 
 
@@ -186,8 +189,8 @@ def _bid(
 
 
 @inline
-def _start_idle(lane: int, block: Record, idle: int) -> None:
-    block.action[lane], block.score[lane] = idle, 1
+def _start_idle(lane: int, block: Record, idle: int, cost: float) -> None:
+    block.action[lane], block.score[lane] = idle, cost
 
 
 @inline
@@ -199,7 +202,7 @@ def best_afterstates(block: Record, relays: Record, model: Model, policy: LaneAf
             forward_into(
                 policy.network, block.groups, policy.options[option, k], outputs[option, k]
             )
-    each_lane(_start_idle, block, i32(2 * count))
+    each_lane(_start_idle, block, i32(2 * count), policy.waiting_cost)
     for j in range(len(totals)):
         for k in range(count):
             each_lane(_add, block, totals[j], outputs[AS_IS, k, j], k == 0)

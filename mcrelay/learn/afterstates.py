@@ -73,7 +73,8 @@ class Afterstates:
 
     def targets(self, target: MLP, batch: WeightedSteps) -> Array:
         changes, waiting, common = action_costs(target, batch.options)
-        best = np.minimum(np.where(batch.allowed, changes, np.inf).min(axis=(0, 1)), waiting)
+        best = np.where(batch.allowed, changes, np.inf).min(axis=(0, 1))
+        best = np.where(best < waiting + self._recipe.reluctance, best, waiting)
         ahead = np.maximum(best + common, np.exp(LOG_RANGE[0]), dtype=np.float32)
         # As in relative value iteration, take off a constant that would drown the differences.
         return batch.costs + self._recipe.discount * (ahead - self._recipe.relative * ahead.min())

@@ -75,3 +75,11 @@ class AfterstateRecipe(DeepRecipe):
     restarts: float = setting(0.05, Real(0, 0.95), "the chance a step of an exploring start")
     relative: float = setting(0.5, Real(0, 0.95), "the share of the least value taken off targets")
     packet_inputs: bool = setting(True, Switch(), "under af, show the network how weak packets are")
+
+    @property
+    def reluctance(self) -> float:
+        """Waiting is chosen only if it seems better by this much.
+
+        Where most slots are wasted anyway it nearly ties with acting, and noise would decide.
+        """
+        return 0.0 if self.delay_cost else 0.25

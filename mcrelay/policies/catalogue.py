@@ -23,6 +23,7 @@ BUILT_IN = (*BASELINES, *LEARNERS)
 RUN_BY_DEFAULT = (*BASELINES, "tql", "dql-paper", "dql")
 RANKING = ("dql", "optimal")
 """Their policies rank the usable links, and treat equal relays alike."""
+NEVER_LEAKING = ("balance", *RANKING)
 SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 
 _MOST_TABLE_GIB = 2
@@ -30,6 +31,8 @@ _MOST_TABLE_GIB = 2
 
 def obstacle(name: str, scenario: Scenario) -> str | None:
     """Why a built-in policy cannot run in a scenario, if it cannot."""
+    if name == "optimal" and scenario.relaying == "af":
+        return "af has no exact chain; `train` it under df, and give that file to `run`"
     if name == "optimal":
         return chain_obstacle(scenario, equal_relays(scenario))
     gibibytes = Decimal(8 * scenario.states * scenario.actions) / 2**30

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.exact.space import Space, equal_relays, index_terms
+from mcrelay.exact.space import equal_relays, index_terms, space_of
 from mcrelay.kernels.baselines import balance, max_link, max_ratio
 from mcrelay.kernels.links import threshold_snr
 from mcrelay.kernels.simd import aligned_zeros
@@ -59,7 +59,7 @@ def lane_afterstates(scenario: Scenario, network: MLP, recipe: AfterstateRecipe)
     features, outputs = network.sizes[0], network.sizes[-1]
     options = aligned_zeros((3, relays, features, LANES), np.float32)
     options[:, :, features - len(traits) :] = traits.T[:, :, None]
-    scaling: list[Any] = [np.float32(4 / most), np.float32(most)]
+    constants: list[Any] = list(np.array([1 + recipe.reluctance, 4 / most, most], np.float32))
     return LaneAfterstates(
         lane_network(network.sizes, network.parameters),
         options,
@@ -67,13 +67,13 @@ def lane_afterstates(scenario: Scenario, network: MLP, recipe: AfterstateRecipe)
         aligned_zeros((outputs - 1, LANES), np.float32),
         aligned_zeros((SCRATCH_ROWS, LANES), np.float32),
         scenario.relaying == "af" and recipe.packet_inputs,
-        *scaling,
+        *constants,
     )
 
 
-def _ranked_by_network(scenario: Scenario, network: MLP) -> NDArray[np.uint8]:
+def _ranked_by_network(scenario: Scenario, network: MLP, reluctance: float) -> NDArray[np.uint8]:
     """A `dql` network's list of links for each state of the fills, when no packet is weak."""
-    space, traits = Space(equal_relays(scenario), scenario.buffer), relay_traits(scenario)
+    space, traits = space_of(equal_relays(scenario), scenario.buffer), relay_traits(scenario)
     by_fill = np.zeros((network.sizes[0], scenario.buffer + 3), np.float32)
     for fill in range(-1, scenario.buffer + 2):
         put_fill.py_func(by_fill, fill, fill, scenario.buffer)
@@ -83,15 +83,17 @@ def _ranked_by_network(scenario: Scenario, network: MLP) -> NDArray[np.uint8]:
         options = by_fill[:, space.fills[rows].T + np.array([0, 1, -1])[:, None, None]]
         options[len(options) - len(traits) :] = traits[:, None, :, None]
         changes, waiting, _ = action_costs(network.copy(), options)
-        costs[rows] = np.where(changes < waiting, changes, np.inf).reshape(costs.shape[1], -1).T
+        costs[rows] = (
+            np.where(changes < waiting + reluctance, changes, np.inf).reshape(costs.shape[1], -1).T
+        )
     return space.ranked(np.where(space.available, costs, np.inf))
 
 
 def lane_preferences(policy: Policy) -> Preferences:
     lists = policy.preferences
     if lists is None:
-        assert policy.network
-        lists = _ranked_by_network(policy.scenario, policy.network)
+        assert policy.network and isinstance(policy.recipe, AfterstateRecipe)
+        lists = _ranked_by_network(policy.scenario, policy.network, policy.recipe.reluctance)
     groups, relays = equal_relays(policy.scenario), policy.scenario.relays
     terms = index_terms(groups, policy.scenario.buffer)
     scratch = (np.zeros(size, np.int64) for size in (relays, 2 * relays, relays))

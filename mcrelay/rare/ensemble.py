@@ -11,8 +11,8 @@ from mcrelay.exact.links import Floats
 from mcrelay.kernels.compiler import inline, rule
 from mcrelay.kernels.links import AF, Model
 from mcrelay.kernels.streams import Stream, uniform
+from mcrelay.rare.sizes import PARTICLES
 
-PARTICLES = 2048
 PARENTS = PARTICLES // 2
 FILL, STALL, FRONT = range(3)
 

@@ -14,7 +14,8 @@ from mcrelay.lanes.buffers import Ring
 from mcrelay.lanes.layout import COUNTERS, LANES, Record
 from mcrelay.lanes.loop import with_relaying
 from mcrelay.lanes.slot import Chooser, close_slot, open_slot
-from mcrelay.rare.ensemble import FILL, FRONT, PARTICLES, STALL, Particles, choose_parents
+from mcrelay.rare.ensemble import FILL, FRONT, STALL, Particles, choose_parents
+from mcrelay.rare.sizes import PARTICLES
 from mcrelay.rare.stress import Stress, draw_ordinary, draw_stressed
 
 

@@ -12,18 +12,17 @@ from mcrelay.engine.options import Options, next_check
 from mcrelay.engine.plan import Plan, make_plan
 from mcrelay.engine.replicas import Replicas
 from mcrelay.lanes.layout import COUNTERS, LANES
-from mcrelay.policies.catalogue import RANKING
+from mcrelay.policies.catalogue import NEVER_LEAKING, RANKING
 from mcrelay.policies.deploy import deploy
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress
-from mcrelay.rare.ensemble import FILL, FRONT, PARTICLES, Particles
+from mcrelay.rare.ensemble import FILL, FRONT, Particles
 from mcrelay.rare.loop import breed, children_loop
+from mcrelay.rare.sizes import ENSEMBLES, PARTICLES, rare_lead
 from mcrelay.rare.stress import make_stress
 from mcrelay.rare.verdict import judge
 from mcrelay.result import Result
 
-_ENSEMBLES = 32
-_LONGEST_BUFFER_LEAD = 256
 _WORK_A_TURN = 12
 
 
@@ -38,7 +37,7 @@ class RareSimulation:
         threads: int,
         progress: Progress,
     ) -> None:
-        scenario, count = result.scenario, options.replicas or _ENSEMBLES
+        scenario, count = result.scenario, options.replicas or ENSEMBLES
         deployed = deploy(policy, scenario, may_be_blind=False)
         if result.checkpoint:
             self._plan = Plan(*result.checkpoint["plan"].tolist())
@@ -54,13 +53,9 @@ class RareSimulation:
         self._stalling = max(
             2, int(math.log(min(scenario.mean_snr("rd")) / model.threshold_snr, 4))
         )
-        never_leaks = policy == "balance" or (isinstance(policy, Policy) and not is_learned)
+        never_leaks = (policy if isinstance(policy, str) else policy.name) in NEVER_LEAKING
         self._impossible = {*scenario.impossible_events, *["sop"] * never_leaks}
-        # Uncounted slots, in which particles find their way into the rare states.
-        stall = scenario.stall_limit or 0 if scenario.relaying == "af" else 0
-        self._lead = (
-            16 + min(2 * scenario.relays * scenario.buffer, _LONGEST_BUFFER_LEAD) + 3 * stall // 2
-        )
+        self._lead = rare_lead(scenario)
         self._most = max(1, options.slots // (count * PARTICLES))
         self._is_precise = False
         self._state = {name: a.copy() for name, a in result.checkpoint.items() if name != "plan"}
@@ -144,8 +139,7 @@ class RareSimulation:
 
     def _judge(self) -> tuple[dict[str, Any], tuple[str, ...]]:
         if self._steps < self._lead // 2:
-            fewest = self._lead // 2 * self._plan.replicas * PARTICLES
-            return {}, (f"cannot vouch for anything in under {fewest:,} slots",)
+            return {}, ("cannot vouch for anything yet",)
         return judge(self._rates(), self._result.scenario, self._impossible)
 
     def report(self) -> Result:

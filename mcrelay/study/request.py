@@ -13,6 +13,7 @@ from mcrelay.policies.catalogue import (
     BASELINES,
     BUILT_IN,
     LEARNERS,
+    NEVER_LEAKING,
     RANKING,
     RUN_BY_DEFAULT,
     SOLVED_BY_DEFAULT,
@@ -20,6 +21,7 @@ from mcrelay.policies.catalogue import (
     recipes,
 )
 from mcrelay.policies.policy import Policy, load_policy
+from mcrelay.rare.sizes import check_rare, fewest_slots
 from mcrelay.result import Result
 from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.settings import plain_name
@@ -48,6 +50,8 @@ def interchangeable(policy: str | Policy, scenario: Scenario) -> Groups:
 
 def _obstacle(policy: str | Policy, scenario: Scenario, options: Options) -> str | None:
     """Why a built-in or trained policy cannot be run, or solved, if it cannot."""
+    if options.precision_of == "sop" and policy_label(policy) in NEVER_LEAKING:
+        return "it never leaks, so its SOP cannot reach a precision"
     problem = obstacle(policy, scenario) if isinstance(policy, str) else None
     if problem or not options.exact:
         return problem
@@ -83,6 +87,11 @@ def request(
     """A run that has not begun. With no `policies`, it has those of the usual ones that can run."""
     check_scenario(scenario)
     options.check_fits(scenario)
+    if options.rare:
+        check_rare(scenario)
+        if options.slots < (fewest := fewest_slots(scenario, options.replicas)):
+            problem = f"with --rare, must be at least {fewest:,} in this scenario"
+            raise SettingError("slots", options.slots, problem)
     notes = []
     if policies is None:
         usual = SOLVED_BY_DEFAULT if options.exact else RUN_BY_DEFAULT
@@ -90,7 +99,7 @@ def request(
         notes = [f"{name} is left out: {why}." for name, why in obstacles.items() if why]
         policies = [name for name, why in obstacles.items() if not why]
         if not policies:
-            raise InputError(f"this scenario cannot be solved: {obstacles['optimal']}")
+            raise InputError(f"this scenario cannot be solved: {obstacles['balance']}")
     results: dict[str, Result] = {}
     for policy in policies:
         label = policy_label(policy)

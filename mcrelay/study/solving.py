@@ -5,7 +5,7 @@ from typing import Any, SupportsFloat
 
 from mcrelay.exact.chain import NEGLIGIBLE, Chain
 from mcrelay.exact.moves import Moves, baseline_moves, preference_moves, table_moves, usable_chances
-from mcrelay.exact.space import Space
+from mcrelay.exact.space import Space, space_of
 from mcrelay.lanes.preferences import lists_for
 from mcrelay.learn.recipes import OptimumRecipe
 from mcrelay.policies.catalogue import RANKING
@@ -45,7 +45,7 @@ def _as_optimum(result: Result, held: float) -> Result:
     cost = _bounded(result.waste.value + price * held, 1.0 if not price else float("inf"))
     cost = dataclasses.replace(cost, low=max(0.0, (cost.low or 0) - policy.gap))
     what = f"waste + {price:g} x packets held" if price else "waste"
-    note = f"the least possible {what} lies between {cost.low:.9g} and {cost.high:.9g}"
+    note = f"the least possible {what} lies between {cost.low:.11g} and {cost.high:.11g}"
     result = dataclasses.replace(result, objective=cost, notes=(*result.notes, note))
     if price:
         return result
@@ -58,7 +58,7 @@ def _as_optimum(result: Result, held: float) -> Result:
 def solve_exactly(result: Result, policy: str | Policy) -> Result:
     """`result`, with the long-run metrics of `policy` from the empty start."""
     scenario = result.scenario
-    space = Space(interchangeable(policy, scenario), scenario.buffer)
+    space = space_of(interchangeable(policy, scenario), scenario.buffer)
     moves = _moves(scenario, space, policy)
     chain = Chain(space, moves.success)
     shares = chain.long_run()
@@ -79,7 +79,7 @@ def solve_exactly(result: Result, policy: str | Policy) -> Result:
         "throughput": _bounded(throughput, 0.5),
         "delay": _bounded(held / throughput) if has_delay else None,
     }
-    fills = FillDistribution(space.fills, shares, space.groups, scenario.buffer)
+    fills = FillDistribution(space.fills.copy(), shares, space.groups, scenario.buffer)
     result = dataclasses.replace(
         result, stop="solved", start="empty", distribution=fills, notes=tuple(notes), **metrics
     )
