@@ -102,6 +102,8 @@ class Result:
     """For each name in `COUNTS`, a count a replica."""
     trained: Policy | None = field(default=None, repr=False)
     """The policy that ran, unless it was a baseline."""
+    trainings: tuple["Result", ...] = field(default=(), repr=False)
+    """With several training seeds, the result of each; this one is then their mean."""
     checkpoint: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
 
     @property
@@ -119,13 +121,18 @@ class Result:
         exact: dict[str, Any] = {}
         if self.objective:
             estimates["objective"] = self.objective
+        if self.method == "exact":
+            exact["slots"] = None
         if self.distribution:
-            exact = {"slots": None, "fill_distribution": self.distribution.marginals().tolist()}
+            exact["fill_distribution"] = self.distribution.marginals().tolist()
         return {
             **self.facts(),
             "scenario": self.scenario.as_dict(),
             **{name: value and dataclasses.asdict(value) for name, value in estimates.items()},
             **exact,
+            **(
+                {"trainings": [each.as_dict() for each in self.trainings]} if self.trainings else {}
+            ),
             "complete": self.complete,
             "notes": list(self.notes),
         }

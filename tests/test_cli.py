@@ -19,7 +19,14 @@ def test_the_main_job(spawn, cli, trained):
     (file,) = Path("outputs").iterdir()
     assert cli(f"show {file}")[:2] == (0, out)
     results = load(file)
-    assert [r.policy for r in results] == ["max-link", "max-ratio", "balance", "tql", "dql-paper"]
+    assert [r.policy for r in results] == [
+        "max-link",
+        "max-ratio",
+        "balance",
+        "tql",
+        "dql-paper",
+        "dql",
+    ]
     assert results.command == "mcrelay run --slots 1000000"
     for name, policy in trained.items():
         assert results[name].waste == simulate(Scenario(), policy).waste
@@ -66,6 +73,7 @@ def test_json_has_the_documented_shape(cli):
         ("run --rare --slots 1e6", "must be at least 6,029,312"),
         ("run --policy balance --precision 0.1 --precision-of sop", "never leaks"),
         ("solve --rare", "--rare belongs to `run`"),
+        ("run --policy balance --train-seeds 3", "--train-seeds 3: applies only"),
         ("run --rare --trace", "--trace: cannot go with --rare"),
         ("run --rare --stall-limit none", "--stall-limit none: with --rare"),
         ("run --policy optimal", "af has no exact chain"),

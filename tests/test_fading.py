@@ -55,7 +55,7 @@ def test_a_stream_reaches_both_tails():
 def uniforms():
     """The engine's draws through their distribution function, as (slot, link, lane)."""
     scenario = Scenario(snr_db=0, gain_sr_db=0, gain_rd_db=0, gain_re_db=0)
-    with Replicas(scenario, deploy("balance", 3), 256, seed=0) as replicas:
+    with Replicas(scenario, deploy("balance", scenario), 256, seed=0) as replicas:
         slots = []
         for _ in range(4000):
             replicas.play(1)

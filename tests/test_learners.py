@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from mcrelay import DivergenceError, InputError, Scenario, load_policy, simulate, train
-from mcrelay.learn.dql import loss_and_gradient, train_dql
+from mcrelay.learn.action_values import ActionValues, Steps
+from mcrelay.learn.dql import train_dql
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import DeepRecipe, Recipe
-from mcrelay.learn.replay import Replay, Steps
+from mcrelay.learn.replay import Replay
 from mcrelay.policies.environment import RelayEnvironment
 from mcrelay.progress import silent
 
@@ -16,7 +17,8 @@ def test_gradients_match_finite_differences(sizes):
     network = MLP(sizes, MLP.initialised(sizes, rng).parameters.astype(float))
     batch = Steps(rng.random((sizes[0], 8)), rng.integers(sizes[-1], size=8), None, None)
     targets = rng.normal(size=8)
-    gradient = loss_and_gradient(network, batch, targets)[1].copy()
+    head = ActionValues(sizes[0], sizes[-1], DeepRecipe())
+    gradient = head.loss_and_gradient(network, batch, targets)[1].copy()
 
     def loss_at(index, shift):
         network.parameters[index] += shift
@@ -44,8 +46,6 @@ def test_replay_keeps_whole_steps_and_only_the_latest(size):
 class TwoRooms:
     """Each action leads to its own room, and only staying in room 1 pays."""
 
-    inputs = actions = 2
-
     def __init__(self):
         self.rng = np.random.default_rng(0)
 
@@ -56,7 +56,8 @@ class TwoRooms:
 
 def test_deep_q_learning_finds_the_q_values_of_another_problem():
     recipe = DeepRecipe(episodes=3000, discount=0.5, hidden=16)
-    network, _ = train_dql(TwoRooms(), recipe, np.random.default_rng(0), silent)
+    head = ActionValues(2, 2, recipe)
+    network, _ = train_dql(TwoRooms(), head, recipe, np.random.default_rng(0), silent)
     np.testing.assert_allclose(network(np.eye(2)), [[0.5, 0.5], [1, 2]], atol=1e-3)
 
 

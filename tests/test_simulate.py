@@ -98,7 +98,7 @@ def test_bad_keywords_are_named(settings):
 @pytest.mark.parametrize("buffer", [3, 100])
 @pytest.mark.parametrize("name", ["max-link", "max-ratio", "balance", "tql"])
 def test_the_slot_loop_still_vectorises(name, buffer, trained):
-    policy = deploy(trained.get(name, name), 3)
+    policy = deploy(trained.get(name, name), Scenario(buffer=buffer))
     loop = slot_loop(policy.chooser, 0)
     uncached = jit(**loop.targetoptions)(loop.py_func)
     block, totals = Block(Scenario(buffer=buffer), 128, 0, 0), np.zeros((4, 128), np.int64)

@@ -8,6 +8,7 @@ from mcrelay import Scenario, train
 from mcrelay.engine.replicas import Replicas
 from mcrelay.lanes.recorder import new_recording
 from mcrelay.policies import deploy
+from mcrelay.policies.features import relay_traits
 
 # Harsh links, so that every outcome and many drops occur.
 HARSH = {"snr_db": 16, "gain_re_db": 24, "secrecy_rate": 0.5, "stall_limit": 4}
@@ -29,7 +30,7 @@ def follow(scenario, policy, choose, slots=400, lanes=(0, 17, 127, 130)):
     networks = {lane: PlainNetwork(scenario) for lane in lanes}
     counts = {lane: dict.fromkeys(["cop", "sop", "drop", "held", "delivered"], 0) for lane in lanes}
     totals = dict.fromkeys(counts[0], 0)
-    with Replicas(scenario, deploy.deploy(policy, scenario.relays), 131, seed=3) as replicas:
+    with Replicas(scenario, deploy.deploy(policy, scenario), 131, seed=3) as replicas:
         for _ in range(slots):
             seen = new_recording(1, 131, scenario.relays)
             played = replicas.play(1, seen)
@@ -90,3 +91,39 @@ def test_a_network(is_tabulated, hidden, monkeypatch):
         return np.flatnonzero(values >= values.max() - 1e-5)
 
     assert follow(scenario, policy, best_within_rounding)["delivered"] > 0
+
+
+def weakness(snr, scenario):
+    """The straight-line log₂ of a float's bits, of s / (s - threshold), capped and scaled."""
+    most, margin = deploy.weakness_range(scenario), snr - 16383
+    if margin <= 0:
+        return 4
+    mantissa, exponent = np.frexp(snr / margin)
+    return min(exponent + 2 * mantissa - 2, most) * 4 / most
+
+
+@pytest.mark.parametrize("case", ["af", "unequal, deeper register", "ring", "df"])
+def test_dql_takes_the_usable_link_whose_afterstate_costs_least(case):
+    scenario = Scenario(**SCENARIOS[case])
+    policy, buffer = train(scenario, "dql", episodes=400), scenario.buffer
+
+    def features(k, queue):
+        head, *behind = [weakness(snr, scenario) for snr in queue] or [0]
+        packets = [head, max(behind, default=0), 2 * sum(behind) / buffer]
+        fill = [2 * len(queue) / buffer - 1, not queue, len(queue) >= buffer]
+        return [*fill, *packets * (scenario.relaying == "af"), *relay_traits(scenario)[:, k]]
+
+    def cost(queues):
+        outputs = policy.network(np.array([features(*each) for each in enumerate(queues)]).T)
+        return np.exp(outputs[:-1].sum(axis=1, dtype=float)).sum() + np.exp(outputs[-1]).sum()
+
+    def best_within_rounding(plain, snrs):
+        now, relays = list(map(list, plain.queues)), scenario.relays
+        costs = {2 * relays: 1.25 + cost(now)}
+        for link in np.flatnonzero(np.equal(plain.states(*snrs), 2) & plain.available()):
+            k = link % relays
+            changed = now[k] + [snrs[0][k]] if link < relays else now[k][1:]
+            costs[link] = cost([*now[:k], changed, *now[k + 1 :]])
+        return [action for action, value in costs.items() if value <= min(costs.values()) * 1.001]
+
+    assert follow(scenario, policy, best_within_rounding, slots=150)["delivered"] > 0

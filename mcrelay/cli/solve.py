@@ -20,7 +20,7 @@ def add_flags(parser: Parser) -> None:
     parser.elsewhere = dict.fromkeys(map(flag, [*Options.names(), "resume", "threads"]), "`run`")
     add_policies(parser, SOLVED_BY_DEFAULT)
     add_output(parser, "the results file (default: a new one under outputs/)")
-    add_settings(parser, "training", Options, only=["seed"])
+    add_settings(parser, "training", Options, only=["seed", "train_seeds"])
     add_settings(parser, "scenario", Scenario)
     add_hyperparameters(parser)
 

@@ -1,6 +1,7 @@
 """95% intervals from independent units: replicas, or long batches of a single one."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,18 @@ def event_rate(events: NDArray[Any], slots: NDArray[Any], burst: float = 1) -> E
     low = _gamma_quantile(total, variance, _TAIL) if total else 0.0
     high = _gamma_quantile(total + burst, variance + burst**2, 1 - _TAIL)
     return Estimate(value, float(low / length), min(max(float(high / length), value), 1.0))
+
+
+def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean over trainings. Its interval has their spread and each one's own uncertainty."""
+    values, count = np.array([estimate.value for estimate in estimates]), len(estimates)
+    mean = float(values.mean())
+    if count < 2 or any(estimate.low is None for estimate in estimates):
+        return Estimate(mean, None, None)
+    spread = _student(count) * values.std(ddof=1) / math.sqrt(count)
+    ends = np.array([(estimate.low, estimate.high) for estimate in estimates], float)
+    below, above = np.hypot(spread, np.linalg.norm(ends - values[:, None], axis=0) / count)
+    return Estimate(mean, mean - float(below), mean + float(above))
 
 
 def ratio(amounts: NDArray[Any], sizes: NDArray[Any]) -> Estimate:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcrelay.errors import SettingError
 from mcrelay.result import METRICS, Estimate
@@ -45,6 +45,9 @@ class Options(Settings):
         None, OrNone(Real(1e-6, 1)), "stop once a metric's interval is within this share of it"
     )
     precision_of: str = setting("cop", Choice(METRICS), "the metric that --precision is about")
+    train_seeds: int = setting(
+        1, Whole(1, 1000), "train each learner this often, and put the spread into its intervals"
+    )
     rare: bool = setting(False, Switch(), "estimate rare events, by weighted ensembles")
     exact: bool = setting(False, Switch(), "solve the Markov chain in place of simulating")
 
@@ -54,6 +57,10 @@ class Options(Settings):
             object.__setattr__(self, "slots", _DEFAULT_SLOTS[self.rare, bool(self.precision)])
         if self.precision_of != "cop" and not self.precision:
             raise SettingError("precision_of", self.precision_of, "needs --precision")
+        if self.train_seeds > 1 and self.trace:
+            raise SettingError("trace", True, "cannot go with --train-seeds; trace one seed")
+        if self.train_seeds > self.slots:
+            raise SettingError("train_seeds", self.train_seeds, "must be at most the slots")
         if self.rare and self.trace:
             raise SettingError("trace", True, "cannot go with --rare, which follows no trajectory")
         if self.rare and self.replicas and not 16 <= self.replicas <= 256:
@@ -65,6 +72,15 @@ class Options(Settings):
     @property
     def method(self) -> str:
         return "exact" if self.exact else "rare" if self.rare else "monte-carlo"
+
+    def for_training(self, index: int) -> "Options":
+        """For one of `train_seeds` trainings: the next seed, and its share of the slots.
+
+        With --rare each has all the slots, as it could not do with fewer.
+        """
+        share = self.slots // self.train_seeds + (index < self.slots % self.train_seeds)
+        seed = (self.seed + index) % (int(SEEDS.high) + 1)
+        return replace(self, seed=seed, slots=self.slots if self.rare else share, train_seeds=1)
 
     def is_precise(self, metrics: Mapping[str, Estimate | None]) -> bool:
         """Whether the interval that `precision` is about is narrow enough."""

@@ -7,7 +7,7 @@ one is a ring, with a copy of its head in `relay.queue[0]`; one relay a slot tou
 from numpy import float32, int32, uint32
 from numpy.typing import NDArray
 
-from mcrelay.kernels.compiler import inline
+from mcrelay.kernels.compiler import i32, inline
 from mcrelay.kernels.links import AF, Model
 from mcrelay.kernels.outcomes import must_drop
 from mcrelay.kernels.simd import LANE_GROUP, each_lane, where
@@ -44,7 +44,7 @@ def _ring_place(lane: int, relay: Record, model: Model, offset: int) -> uint32:
 def packet_at(lane: int, relay: Record, ring: Ring, model: Model, place: int) -> tuple[float, int]:
     """For places below the fill, each packet's SNR and how many are ahead of it."""
     if ring is None:
-        return relay.queue[uint32(place), lane], int32(relay.fill[lane] - 1 - place)
+        return relay.queue[uint32(place), lane], i32(relay.fill[lane] - 1 - place)
     return ring[_ring_place(lane, relay, model, place)], place
 
 

@@ -19,6 +19,8 @@ from mcrelay.learn.recipes import AfterstateRecipe
 LOG_RANGE = (-70.0, 40.0)
 """Exponents are kept within this, so that float32 holds every sum."""
 _FIRST_LOG_COST = -25.0
+
+_LEAST_SHARE, _LIFT = 0.1, 0.001
 _MOST_ERROR = 20.0
 """A rare, costly step may count for this many ordinary ones."""
 
@@ -87,8 +89,13 @@ class Afterstates:
         products, own = _exp(outputs[:-1].sum(axis=1)), _exp(outputs[-1])
         values = products.sum(axis=0) + own.sum(axis=0)
         errors = np.maximum(batch.weights * (1 - targets / values), -_MOST_ERROR)
-        errors /= len(errors)
-        outputs[:-1], outputs[-1] = (errors * (products / values))[:, None], errors * (own / values)
+        products, own = products / values, own / values
+        # A term that adds nothing gets no gradient, and would never come back. So lift it.
+        shares = np.append(products.sum(axis=1), own.sum()) / len(values)
+        lifts = _LIFT * np.maximum(0, 1 - shares / _LEAST_SHARE)
+        outputs[:-1], outputs[-1] = (errors * products)[:, None], errors * own
+        outputs -= lifts[:, None, None]
+        outputs /= len(values)
         ratios = np.clip(targets / values, 1e-30, 1e30)
         loss = np.minimum(batch.weights * (ratios - 1 - np.log(ratios)), _MOST_ERROR).mean()
         if values.max() >= np.exp(LOG_RANGE[1]):

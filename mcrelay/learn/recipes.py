@@ -60,19 +60,19 @@ class OptimumRecipe(Settings):
 class AfterstateRecipe(DeepRecipe):
     """Our own recipe, for costs too rare for the paper's to see."""
 
-    episodes: int = with_default(DeepRecipe, "episodes", 8_000)
+    episodes: int = with_default(DeepRecipe, "episodes", 10_000)
     episode_steps: int = with_default(DeepRecipe, "episode_steps", 256)
     discount: float = with_default(DeepRecipe, "discount", 0.99)
     learning_rate: float = with_default(DeepRecipe, "learning_rate", 0.01)
-    epsilon_min: float = with_default(DeepRecipe, "epsilon_min", 0.2)
+    epsilon_min: float = with_default(DeepRecipe, "epsilon_min", 0.5)
     hidden: int | tuple[int, ...] = with_default(DeepRecipe, "hidden", 32)
     replay_size: int = with_default(DeepRecipe, "replay_size", 4_096)
     batch_size: int = with_default(DeepRecipe, "batch_size", 512)
-    target_period: int = with_default(DeepRecipe, "target_period", 10)
+    target_period: int = with_default(DeepRecipe, "target_period", 20)
     delay_cost: float = with_default(OptimumRecipe, "delay_cost", 0.0)
     products: int = setting(3, Whole(1, 64), "terms of a Q-value that multiply over the relays")
     stress: float = setting(0.5, Real(0, 0.95), "the share of steps with stressed fading")
-    restarts: float = setting(0.05, Real(0, 0.95), "the chance a step of an exploring start")
+    restarts: float = setting(0.35, Real(0, 0.95), "the chance a step of an exploring start")
     relative: float = setting(0.5, Real(0, 0.95), "the share of the least value taken off targets")
     packet_inputs: bool = setting(True, Switch(), "under af, show the network how weak packets are")
 

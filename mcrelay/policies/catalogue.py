@@ -20,7 +20,9 @@ LEARNERS: dict[str, type[Settings]] = {
 }
 """Whatever makes a `Policy` for a scenario, with its settings."""
 BUILT_IN = (*BASELINES, *LEARNERS)
-RUN_BY_DEFAULT = (*BASELINES, "tql", "dql-paper", "dql")
+RANDOMISED = ("tql", "dql-paper", "dql")
+"""Their policies depend on the training seed."""
+RUN_BY_DEFAULT = (*BASELINES, *RANDOMISED)
 RANKING = ("dql", "optimal")
 """Their policies rank the usable links, and treat equal relays alike."""
 NEVER_LEAKING = ("balance", *RANKING)

@@ -74,10 +74,10 @@ def lane_afterstates(scenario: Scenario, network: MLP, recipe: AfterstateRecipe)
 def _ranked_by_network(scenario: Scenario, network: MLP, reluctance: float) -> NDArray[np.uint8]:
     """A `dql` network's list of links for each state of the fills, when no packet is weak."""
     space, traits = space_of(equal_relays(scenario), scenario.buffer), relay_traits(scenario)
-    by_fill = np.zeros((network.sizes[0], scenario.buffer + 3), np.float32)
+    by_fill: NDArray[Any] = np.zeros((network.sizes[0], scenario.buffer + 3), np.float32)
     for fill in range(-1, scenario.buffer + 2):
         put_fill.py_func(by_fill, fill, fill, scenario.buffer)
-    costs = np.empty(space.available.shape)
+    costs: NDArray[Any] = np.empty(space.available.shape)
     for first in range(0, len(costs), _STATES_AT_ONCE):
         rows = slice(first, first + _STATES_AT_ONCE)
         options = by_fill[:, space.fills[rows].T + np.array([0, 1, -1])[:, None, None]]

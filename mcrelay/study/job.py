@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import time
+from collections.abc import Callable
 
+from mcrelay.engine.options import Options
 from mcrelay.errors import DivergenceError, InputError
-from mcrelay.policies.catalogue import LEARNERS
-from mcrelay.policies.policy import Policy
+from mcrelay.policies.catalogue import LEARNERS, RANDOMISED
 from mcrelay.policies.training import train
 from mcrelay.progress import Progress, Stop
+from mcrelay.result import Result
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.request import builtin_name
 from mcrelay.study.results import ENGINE, Results
@@ -72,8 +74,32 @@ class Job:
         self._saved_at = time.monotonic()
 
     def _run_policy(self, index: int) -> None:
-        entries = self._results.results
-        result, name = entries[index], builtin_name(entries[index])
+        entries, options = self._results.results, self._results.options
+        result = entries[index]
+        if options.train_seeds == 1 or result.trained or builtin_name(result) not in RANDOMISED:
+            self._run(result, options, functools.partial(entries.__setitem__, index), index)
+            return
+        from mcrelay.study.trainings import pool  # imports SciPy
+
+        each = [options.for_training(i) for i in range(options.train_seeds)]
+        trainings = list(
+            result.trainings or [dataclasses.replace(result, seed=o.seed) for o in each]
+        )
+
+        def put(i: int, training: Result) -> None:
+            trainings[i] = training
+            entries[index] = pool(result, tuple(trainings))
+
+        for i, training in enumerate(trainings):
+            if not training.complete:
+                self._run(training, each[i], functools.partial(put, i), index)
+                self._save()
+
+    def _run(
+        self, result: Result, options: Options, put: Callable[[Result], None], index: int
+    ) -> None:
+        """Train if need be, then solve or simulate. `put` takes each newer form of the result."""
+        name = builtin_name(result)
 
         def progress(activity: str, done: int, total: int) -> None:
             self._progress(f"{result.policy}: {activity}", done, total)
@@ -84,30 +110,27 @@ class Job:
             try:
                 trained = train(result.scenario, name, seed=result.seed, progress=progress, **own)
             except DivergenceError as error:
-                entries[index] = dataclasses.replace(result, stop="diverged", notes=(str(error),))
+                put(dataclasses.replace(result, stop="diverged", notes=(str(error),)))
                 return
-            entries[index] = dataclasses.replace(result, trained=trained)
+            put(result := dataclasses.replace(result, trained=trained))
             self._save()
-        policy = entries[index].trained or name
-        if self._results.options.exact:
-            from mcrelay.study.solving import solve_exactly  # imports Numba
+
+        # Numba is slow to import, so it waits until the input has passed its checks.
+        policy = result.trained or name
+        if options.exact:
+            from mcrelay.study.solving import solve_exactly
 
             progress("solving", 0, 1)
-            entries[index] = solve_exactly(entries[index], policy)
-        else:
-            self._simulate(index, policy, progress)
-
-    def _simulate(self, index: int, policy: str | Policy, progress: Progress) -> None:
-        # Numba is slow to import, so it waits until the input has passed its checks.
+            put(solve_exactly(result, policy))
+            return
         from mcrelay.engine.simulation import Simulation
         from mcrelay.rare.simulation import RareSimulation
 
-        entries, options = self._results.results, self._results.options
         kind = RareSimulation if options.rare else Simulation
-        simulation = kind(entries[index], policy, options, self._threads, progress)
+        simulation = kind(result, policy, options, self._threads, progress)
 
         def keep() -> None:
-            entries[index] = simulation.report()
+            put(simulation.report())
             self._save()
 
         def watch(activity: str, done: int, total: int) -> None:
@@ -120,4 +143,4 @@ class Job:
                 keep()
 
         simulation.run(watch, functools.partial(self._trace.write, index) if self._trace else None)
-        entries[index] = simulation.report()
+        put(simulation.report())

@@ -14,6 +14,7 @@ from mcrelay.policies.catalogue import (
     BUILT_IN,
     LEARNERS,
     NEVER_LEAKING,
+    RANDOMISED,
     RANKING,
     RUN_BY_DEFAULT,
     SOLVED_BY_DEFAULT,
@@ -118,6 +119,9 @@ def request(
     if not results:
         raise SettingError("policy", [], "must name at least one policy")
     to_train = [builtin_name(result) for result in results.values() if not result.trained]
+    if options.train_seeds > 1 and not set(to_train) & set(RANDOMISED):
+        problem = f"applies only when training {' or '.join(RANDOMISED)}"
+        raise SettingError("train_seeds", options.train_seeds, problem)
     made = recipes([name for name in to_train if name in LEARNERS], hyperparameters)
     cleaned = {
         name: getattr(recipe, name)

@@ -82,6 +82,8 @@ def _put_result(group: h5py.Group, result: Result) -> None:
     if result.distribution:
         for name in ("fills", "probabilities", "groups"):
             put_array(group, f"distribution/{name}", getattr(result.distribution, name))
+    for index, training in enumerate(result.trainings):
+        _put_result(group.create_group(f"trainings/{index}"), training)
     if result.trained:
         result.trained.put(group.create_group("policy"))
 
@@ -98,9 +100,11 @@ def _get_result(group: h5py.Group, scenario: Scenario) -> Result:
     if parts := arrays("distribution"):
         parts["groups"] = tuple(parts["groups"].tolist())
         facts["distribution"] = FillDistribution(**parts, buffer=scenario.buffer)
+    trainings = [group[f"trainings/{index}"] for index in range(len(group.get("trainings", ())))]
     return Result(
         **facts,
         scenario=scenario,
+        trainings=tuple(_get_result(training, scenario) for training in trainings),
         counts=arrays("counts"),
         checkpoint=arrays("checkpoint"),
         trained=Policy.get(group["policy"]) if "policy" in group else None,

@@ -72,12 +72,12 @@ def _exact_cell(estimate: Estimate | None) -> str:
 def _grid(results: Sequence[Result]) -> list[str]:
     rows: list[Sequence[str]] = [_HEADINGS]
     for result in results:
-        if result.method == "exact":
+        if result.method == "exact" and not result.trainings:
             rows.append([result.policy, *[_exact_cell(getattr(result, name)) for name in METRICS]])
             continue
         columns = [_cells(metric, getattr(result, metric)) for metric in METRICS]
         lines = list(zip([result.policy, "  95% low", "  95% high"], *columns, strict=True))
-        rows += lines if result.slots else lines[:1]
+        rows += lines if result.slots or result.waste else lines[:1]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows

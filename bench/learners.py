@@ -1,0 +1,116 @@
+"""Each learner's waste against the optimum and the baselines, over training seeds.
+
+Run: python bench/learners.py [targets] [paper] [ablation] [delay]
+"""
+
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+from mcrelay import Scenario, simulate, solve, train
+
+DF, MEMORYLESS = {"relaying": "df"}, {"relaying": "af-memoryless"}
+LARGE = {"relays": 8, "buffer": 8}
+REFERENCE = [{**mode, "snr_db": snr_db} for mode in (DF, MEMORYLESS) for snr_db in (20, 30, 40, 50)]
+NOT_TUNED_ON = [
+    {**DF, "relays": 2, "buffer": 12, "snr_db": 27, "gain_rd_db": [24, 31], "gain_re_db": [9, 12]},
+    {**DF, "relays": 4, "buffer": 2, "snr_db": 33, "gain_sr_db": [22, 28, 31, 35]},
+    {**MEMORYLESS, "relays": 5, "buffer": 4, "snr_db": 23},
+]
+UNDER_AF = [{"snr_db": snr_db} for snr_db in (15, 20, 22, 30, 40)]
+TARGETS = [
+    {**LARGE, "snr_db": 15},
+    {**DF, **LARGE, "snr_db": 12},
+    *UNDER_AF,
+    *REFERENCE,
+    *NOT_TUNED_ON,
+]
+ABLATIONS = [
+    {"stress": 0},
+    {"restarts": 0},
+    {"relative": 0},
+    {"products": 1},
+    {"discount": 0.9},
+    {"packet_inputs": False},
+]
+
+
+def score(scenario, policy):
+    if scenario.relaying != "af":
+        return solve(scenario, policy)
+    slots = 3e8 if scenario == Scenario() else 5e6 if scenario.relays > 3 else 4e7
+    return simulate(scenario, policy, slots=slots, threads=1)
+
+
+def train_and_score(changes, learner, seed, hyperparameters):
+    scenario = Scenario(**changes)
+    train(scenario, learner, episodes=1)  # compiles
+    start = time.perf_counter()
+    policy = train(scenario, learner, seed=seed, **hyperparameters)
+    return time.perf_counter() - start, score(scenario, policy)
+
+
+def span(values, form=".3g"):
+    values = sorted(values)
+    return f"{values[0]:{form}} to {values[-1]:{form}}"
+
+
+def report(cases, seeds=5):
+    """Each case is (scenario changes, learner, hyperparameters)."""
+    with ProcessPoolExecutor() as pool:
+        started = [
+            [
+                pool.submit(train_and_score, changes, learner, seed, settings)
+                for seed in range(seeds)
+            ]
+            for changes, learner, settings in cases
+        ]
+        for (changes, learner, settings), futures in zip(cases, started, strict=True):
+            times, results = zip(*(future.result() for future in futures), strict=True)
+            scenario, wastes = Scenario(**changes), [result.waste.value for result in results]
+            line = f"{changes} {learner} {settings or ''}: {max(times):.1f} s, waste {span(wastes)}"
+            if scenario.relaying == "af":
+                for name in ("max-link", "max-ratio", "balance"):
+                    line += f"; {name} {score(scenario, name).waste.value:.3g}"
+            else:
+                best = solve(scenario, "optimal", delay_cost=settings.get("delay_cost", 0))
+                shares = [result.throughput.value / best.throughput.value for result in results]
+                line += f"; optimum {best.waste.value:.3g}, times {span(w / best.waste.value for w in wastes)}"
+                line += f"; throughput {min(shares):.3f}"
+                if "delay_cost" in settings:
+                    line += (
+                        f"; delay {span(r.delay.value for r in results)}, {best.delay.value:.3g}"
+                    )
+                elif scenario.relaying == "df":
+                    line += (
+                        f"; balance {solve(scenario, 'balance').waste.value / best.waste.value:.3g}"
+                    )
+            print(line, flush=True)
+
+
+def targets():
+    report([(changes, "dql", {}) for changes in TARGETS])
+
+
+def paper():
+    scenarios = [*REFERENCE[:3], {"snr_db": 20}]
+    report([(changes, name, {}) for changes in scenarios for name in ("tql", "dql-paper")], seeds=3)
+
+
+def ablation():
+    scenarios = [REFERENCE[1], REFERENCE[2], {"snr_db": 20}]
+    cases = [(changes, "dql", off) for off in ABLATIONS for changes in scenarios]
+    report(
+        [case for case in cases if "packet_inputs" not in case[2] or case[0] not in REFERENCE],
+        seeds=2,
+    )
+
+
+def delay():
+    report([(REFERENCE[0], "dql", {"delay_cost": price}) for price in (1e-4, 1e-2, 0.2)], seeds=2)
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (targets, paper, ablation, delay)}
+    for name in sys.argv[1:] or sections:
+        sections[name]()

@@ -1,0 +1,124 @@
+"""`dql`, and training with several seeds. bench/learners.py checks more scenarios and seeds."""
+
+import numpy as np
+import pytest
+
+from mcrelay import DivergenceError, Scenario, Stop, load, resume, run, simulate, solve, train
+from mcrelay.exact.links import state_chances
+from mcrelay.learn import afterstates
+from mcrelay.learn.afterstates import Afterstates, WeightedSteps
+from mcrelay.learn.mlp import MLP
+from mcrelay.learn.recipes import AfterstateRecipe
+from mcrelay.policies.catalogue import BASELINES
+from mcrelay.policies.stressed_environment import StressedEnvironment
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"snr_db": 30},
+        {"snr_db": 40},
+        {"snr_db": 50},
+        {"snr_db": 20, "relaying": "af-memoryless"},
+        {"relays": 2, "buffer": 5, "snr_db": 28, "gain_sr_db": [30, 24], "gain_re_db": [12, 7]},
+    ],
+)
+def test_it_comes_near_the_optimum(changes):
+    scenario = Scenario(**{"relaying": "df", **changes})
+    learned, best = solve(scenario, "dql"), solve(scenario, "optimal")
+    assert learned.waste.value <= 2 * best.waste.value
+    assert learned.throughput.value >= 0.98 * best.throughput.value
+
+
+def test_under_af_it_avoids_weak_packets():
+    scenario = Scenario(snr_db=20)
+    best = min(simulate(scenario, name, slots=1e7).waste.value for name in BASELINES)
+    assert simulate(scenario, "dql", slots=1e7).waste.high <= best / 10
+
+
+def test_a_delay_cost_brings_it_near_that_optimum():
+    scenario, price = Scenario(relaying="df", snr_db=20), 0.01
+    learned, best = (solve(scenario, name, delay_cost=price) for name in ("dql", "optimal"))
+    cost = learned.waste.value + price * learned.delay.value * learned.throughput.value
+    assert cost <= 1.1 * best.objective.value
+    assert learned.delay.value < solve(scenario, "optimal").delay.value / 2
+
+
+def test_the_gradient_is_that_of_the_weighted_deviance(monkeypatch):
+    monkeypatch.setattr(afterstates, "_LIFT", 0)
+    rng, head = np.random.default_rng(0), Afterstates(4, 3, AfterstateRecipe(hidden=5))
+    network = MLP((4, 5, 4), MLP.initialised((4, 5, 4), rng).parameters.astype(float))
+    batch = WeightedSteps(rng.normal(size=(4, 3, 9)), None, None, None, rng.random(9), None)
+    targets = rng.exponential(3, 9)
+    gradient = head.loss_and_gradient(network, batch, targets)[1].copy()
+
+    def loss_at(index, shift):
+        network.parameters[index] += shift
+        loss = head.loss_and_gradient(network, batch, targets)[0]
+        network.parameters[index] -= shift
+        return loss
+
+    slopes = [(loss_at(i, 1e-6) - loss_at(i, -1e-6)) / 2e-6 for i in range(len(gradient))]
+    np.testing.assert_allclose(gradient, slopes, atol=1e-7)
+
+
+def test_weighted_experience_has_the_true_chance_of_a_rare_slot():
+    scenario, rng = Scenario(relaying="df", snr_db=45, eavesdropper=False), np.random.default_rng(0)
+    recipe = AfterstateRecipe(restarts=0)
+    environment = StressedEnvironment(scenario, recipe, 0, rng)
+    network = Afterstates(3, 3, recipe).new_network(rng)
+    weak, found = state_chances(scenario)[0, 0].sum(), []
+    for _ in range(2000):
+        steps = environment.collect(network, 1.0)
+        links = 6 - steps.options[1:3, 0].sum(
+            axis=(0, 1), dtype=float
+        )  # less the empty and the full
+        found.append(np.mean(steps.weights * ~steps.allowed.any(axis=(0, 1)) / weak**links))
+    assert abs(np.mean(found) - 1) <= 4 * np.std(found) / np.sqrt(len(found)) < 0.1
+
+
+def test_a_seed_gives_one_policy_which_survives_saving():
+    first, again, other = (train(Scenario(), "dql", seed=s, episodes=200) for s in (1, 1, 2))
+    np.testing.assert_array_equal(first.network.parameters, again.network.parameters)
+    assert (first.network.parameters != other.network.parameters).any()
+    first.save("dql.h5")
+    for scenario in (Scenario(snr_db=20), Scenario(relaying="df", snr_db=20)):
+        np.testing.assert_equal(
+            simulate(scenario, "dql.h5").counts, simulate(scenario, again).counts
+        )
+    exact, simulated = solve(scenario, "dql.h5").cop, simulate(scenario, "dql.h5", slots=1e8).cop
+    assert abs(simulated.value - exact.value) <= simulated.high - simulated.low
+
+
+def test_divergence_is_reported():
+    with pytest.raises(DivergenceError):
+        train(Scenario(), "dql", learning_rate=1, hidden=(256, 256), episodes=500)
+
+
+def test_several_trainings_widen_the_interval_by_their_spread():
+    options = {"episodes": 300, "slots": 3_000_002}
+    pooled = simulate(Scenario(), "tql", seed=5, train_seeds=3, **options)
+    wastes = [each.waste.value for each in pooled.trainings]
+    assert pooled.slots == 3_000_002
+    assert wastes[2] == simulate(Scenario(), "tql", seed=7, episodes=300).waste.value
+    assert pooled.waste.value == pytest.approx(np.mean(wastes))
+    assert pooled.waste.high - pooled.waste.value >= 4.30 * np.std(wastes, ddof=1) / np.sqrt(3)
+
+
+def test_several_trainings_resume_and_show(cli):
+    calls = []
+
+    def stop_in_the_second(activity, done, total):
+        calls.extend([done] * (activity == "tql: simulating" and done == total))
+        if calls and "simulating" in activity and done < total:
+            raise Stop
+
+    options = {"episodes": 50, "train_seeds": 3, "slots": 2e7}
+    whole = run(Scenario(), ["tql", "balance"], **options)
+    with pytest.raises(Stop):
+        run(Scenario(), ["tql", "balance"], out="run.h5", progress=stop_in_the_second, **options)
+    assert [each.complete for each in load("run.h5")[0].trainings] == [True, False, False]
+    resume("run.h5")
+    assert load("run.h5").as_dict()["results"] == whole.as_dict()["results"]
+    assert "mean of 3 trainings" in cli("show run.h5")[1]
+    assert "95% high" in cli("solve --relaying df --policy tql --episodes 50 --train-seeds 2")[1]
