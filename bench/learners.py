@@ -75,7 +75,8 @@ def report(cases, seeds=5):
             else:
                 best = solve(scenario, "optimal", delay_cost=settings.get("delay_cost", 0))
                 shares = [result.throughput.value / best.throughput.value for result in results]
-                line += f"; optimum {best.waste.value:.3g}, times {span(w / best.waste.value for w in wastes)}"
+                line += f"; optimum {best.waste.value:.3g}"
+                line += f", times {span(waste / best.waste.value for waste in wastes)}"
                 line += f"; throughput {min(shares):.3f}"
                 if "delay_cost" in settings:
                     line += (

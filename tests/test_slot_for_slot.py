@@ -124,6 +124,9 @@ def test_dql_takes_the_usable_link_whose_afterstate_costs_least(case):
             k = link % relays
             changed = now[k] + [snrs[0][k]] if link < relays else now[k][1:]
             costs[link] = cost([*now[:k], changed, *now[k + 1 :]])
+        if any(relays <= link < 2 * relays for link in costs):  # it must not idle
+            waiting = costs.pop(2 * relays)
+            costs = {link: c for link, c in costs.items() if link >= relays or c < waiting}
         return [action for action, value in costs.items() if value <= min(costs.values()) * 1.001]
 
     assert follow(scenario, policy, best_within_rounding, slots=150)["delivered"] > 0

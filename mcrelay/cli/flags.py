@@ -111,13 +111,13 @@ def _add(group: Any, field: dataclasses.Field[Any], default: str) -> None:
 
 
 def add_policies(parser: Parser, usual: Iterable[str]) -> None:
-    usual_names = " ".join(usual)
+    default = f"default: those that apply of {' '.join(usual)}"
     parser.add_argument(
         "--policy",
         nargs="+",
         action="extend",
         metavar="NAME_OR_FILE",
-        help=f"saved policies, or any of {', '.join(BUILT_IN)} (default: those that apply of {usual_names})",
+        help=f"saved policies, or any of {', '.join(BUILT_IN)} ({default})",
     )
 
 

@@ -176,13 +176,14 @@ def _bid(
     buffer: int,
     hop: int,
     action: int,
+    displaced: int,
     cost: Lanes,
     old: Lanes,
     new: Lanes,
 ) -> None:
     total = cost[lane] + (_exp(new[lane]) - _exp(old[lane]))
     wins = (relay.states[hop, lane] == USABLE) & is_available(hop, relay.fill[lane], buffer)
-    wins &= total < block.score[lane]
+    wins &= (total < block.score[lane]) | (block.action[lane] == displaced)
     block.score[lane] = where(wins, total, block.score[lane])
     block.action[lane] = where(wins, action, block.action[lane])
     cost[lane] = 0
@@ -212,8 +213,11 @@ def best_afterstates(block: Record, relays: Record, model: Model, policy: LaneAf
             old, new = outputs[AS_IS, k], outputs[1 + hop, k]
             for j in range(len(totals)):
                 each_lane(_add_product, block, cost, totals[j], old[j], new[j])
-            action = i32(hop * count + k)
-            each_lane(_bid, block, relays[k], model.buffer, hop, action, cost, old[-1], new[-1])
+            # A packet may be declined, but idling never displaces forwarding.
+            action, displaced = i32(hop * count + k), i32(2 * count if hop else -1)
+            each_lane(
+                _bid, block, relays[k], model.buffer, hop, action, displaced, cost, old[-1], new[-1]
+            )
 
 
 @inline

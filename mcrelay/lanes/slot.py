@@ -26,7 +26,7 @@ class Chooser(NamedTuple):
     look: Jitted
     """`look(lane, block, relay, relays, model, states, policy)` sees one relay in one lane."""
     decide: Jitted
-    """`decide(block, relays, ring, model, policy)` then takes every lane's action and tallies it."""
+    """`decide(block, relays, ring, model, policy)` takes each lane's action and tallies it."""
     blind: bool = False
     """Whether it ignores the eavesdropper, so that only the chosen link's needs drawing."""
 

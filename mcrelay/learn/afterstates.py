@@ -8,6 +8,7 @@ that it leaves behind. One network maps each part's features to outputs φ, and 
 The products suit failures that need every part to fail at once; the sum suits each part's own.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ LOG_RANGE = (-70.0, 40.0)
 _FIRST_LOG_COST = -25.0
 
 _LEAST_SHARE, _LIFT = 0.1, 0.001
+_LONGEST_TROUBLE = 100
+"""No state is valued above so many of the worst slots: a product would run away."""
 _MOST_ERROR = 20.0
 """A rare, costly step may count for this many ordinary ones."""
 
@@ -33,7 +36,7 @@ class WeightedSteps(NamedTuple):
     costs: Array
     """What that state itself costs, until the next decision."""
     options: Array
-    """At the next decision, each part as it is and after each change: (features, 1 + changes, …)."""
+    """At the next decision, each part as is and after each change: (features, 1 + changes, …)."""
     allowed: Array
     """Shaped (changes, parts, step)."""
     weights: Array
@@ -50,13 +53,18 @@ def _outputs(network: MLP, features: Array) -> Array:
     return network(features.reshape(len(features), -1)).reshape(-1, *features.shape[1:])
 
 
-def action_costs(network: MLP, options: Array) -> tuple[Array, Array, Array]:
-    """The Q-values of the changes and of waiting, less the parts' own terms; and those terms."""
+def action_costs(network: MLP, options: Array, reluctance: float) -> tuple[Array, Array, Array]:
+    """The Q-values of the changes and of waiting, less the parts' own terms; and those terms.
+
+    A change of the first kind is declined, with a value of ∞, if waiting is better by `reluctance`.
+    """
     outputs = _outputs(network, options)
     shared, own = outputs[:-1], _exp(outputs[-1])
     total = shared[:, 0].sum(axis=1)
     changed = _exp(total[:, None, None] + (shared[:, 1:] - shared[:, :1])).sum(axis=0)
-    return changed + (own[1:] - own[0]), 1 + _exp(total).sum(axis=0), own[0].sum(axis=0)
+    changed, waiting = changed + (own[1:] - own[0]), 1 + _exp(total).sum(axis=0)
+    changed[0][changed[0] >= waiting + reluctance] = np.inf
+    return changed, waiting, own[0].sum(axis=0)
 
 
 class Afterstates:
@@ -74,10 +82,13 @@ class Afterstates:
         return network
 
     def targets(self, target: MLP, batch: WeightedSteps) -> Array:
-        changes, waiting, common = action_costs(target, batch.options)
+        changes, waiting, common = action_costs(target, batch.options, self._recipe.reluctance)
         best = np.where(batch.allowed, changes, np.inf).min(axis=(0, 1))
-        best = np.where(best < waiting + self._recipe.reluctance, best, waiting)
-        ahead = np.maximum(best + common, np.exp(LOG_RANGE[0]), dtype=np.float32)
+        best = np.where(best < np.inf, best, waiting)
+        most = (1 + float(batch.costs.max())) * min(
+            1 / (1 - self._recipe.discount), _LONGEST_TROUBLE
+        )
+        ahead = np.clip(best + common, math.exp(LOG_RANGE[0]), most)
         # As in relative value iteration, take off a constant that would drown the differences.
         return batch.costs + self._recipe.discount * (ahead - self._recipe.relative * ahead.min())
 

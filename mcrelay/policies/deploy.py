@@ -82,10 +82,8 @@ def _ranked_by_network(scenario: Scenario, network: MLP, reluctance: float) -> N
         rows = slice(first, first + _STATES_AT_ONCE)
         options = by_fill[:, space.fills[rows].T + np.array([0, 1, -1])[:, None, None]]
         options[len(options) - len(traits) :] = traits[:, None, :, None]
-        changes, waiting, _ = action_costs(network.copy(), options)
-        costs[rows] = (
-            np.where(changes < waiting + reluctance, changes, np.inf).reshape(costs.shape[1], -1).T
-        )
+        changes = action_costs(network.copy(), options, reluctance)[0]
+        costs[rows] = changes.reshape(costs.shape[1], -1).T
     return space.ranked(np.where(space.available, costs, np.inf))
 
 

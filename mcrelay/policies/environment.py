@@ -27,16 +27,22 @@ _index_state, _encode_state = TABLE.look, NETWORK.look
 
 
 @inline
-def _explore(lane: int, block: Record, actions: int, epsilon: float) -> None:
+def _explore(lane: int, block: Record, actions: int, even: float, odd: float) -> None:
+    epsilon = where(lane & 1 == 0, even, odd)
     explores = unit_float32(lane_bits(block.stream, lane)) < epsilon
     any_action = int32(((lane_bits(block.stream, lane) >> uint32(8)) * uint32(actions)) >> 24)
     block.action[lane] = where(explores, any_action, block.action[lane])
 
 
 @inline
-def play(block: Record, relays: Record, ring: Ring, model: Model, epsilon: float) -> None:
-    """Close the open slot with each lane's greedy `action` or, by chance, a random one."""
-    each_lane(_explore, block, 2 * len(relays) + 1, float32(epsilon))
+def play(
+    block: Record, relays: Record, ring: Ring, model: Model, epsilons: tuple[float, float]
+) -> None:
+    """Close the open slot with each lane's greedy `action` or, by chance, a random one.
+
+    Even lanes and odd lanes each have their own ε.
+    """
+    each_lane(_explore, block, 2 * len(relays) + 1, float32(epsilons[0]), float32(epsilons[1]))
     act(block, relays, model)
     close_slot(block, relays, ring, model)
 
@@ -64,7 +70,7 @@ def _collector(relaying: int) -> Jitted:
         for first in range(0, states.shape[1], block.lanes):
             if first:
                 best_actions(block, network)
-                play(block, relays, ring, model, epsilon)
+                play(block, relays, ring, model, (epsilon, epsilon))
                 taken, earned = actions[first - block.lanes :], rewards[first - block.lanes :]
                 for lane in range(block.lanes):
                     taken[lane], earned[lane] = (
@@ -104,7 +110,7 @@ def _tabular_learner(relaying: int) -> Jitted:
             for lane in range(block.lanes):
                 states[lane] = block.state_index[lane]
                 block.action[lane] = greedy(q, states[lane])
-            play(block, relays, ring, model, epsilon)
+            play(block, relays, ring, model, (epsilon, epsilon))
             open_slot(block, relays, model, 3, _index_state, None)
             for lane in range(block.lanes):
                 action, after = uint32(block.action[lane]), uint32(block.state_index[lane])

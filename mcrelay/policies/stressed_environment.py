@@ -7,7 +7,7 @@ from numpy import float32
 
 from mcrelay.exact.links import Floats
 from mcrelay.kernels.compiler import Jitted, inline, kernel
-from mcrelay.kernels.links import USABLE, Model
+from mcrelay.kernels.links import AF, USABLE, Model
 from mcrelay.kernels.outcomes import is_available
 from mcrelay.kernels.streams import Stream, uniform
 from mcrelay.lanes.afterstates import (
@@ -36,8 +36,11 @@ from mcrelay.rare.stress import Stress, draw_ordinary, draw_stressed, make_stres
 from mcrelay.scenario import Scenario
 
 _MOST_STARTS, _MOST_START_PACKETS = 2**14, 2**22
-_WEAK_SHARE = 0.25
-"""In half of the exploring starts, each packet is made weak with this chance."""
+# Random starts cover the fills, but not the stored packets that a policy settles on. So under af
+# the odd lanes explore, restart and are stressed this much less.
+_SETTLED_EXPLORATION, _SETTLED_RESTARTS, _SETTLED_STRESS = 0.1, 0.01, 0.2
+_WEAK_PACKETS = 1.0
+"""About so many are made weak in half of the exploring starts."""
 
 
 def _starts(scenario: Scenario, block: Block, rng: np.random.Generator) -> Particles:
@@ -51,7 +54,8 @@ def _starts(scenario: Scenario, block: Block, rng: np.random.Generator) -> Parti
 
     shape = count, relays, places
     excess = rng.exponential(np.array(scenario.mean_snr("sr"))[:, None], shape)
-    is_weak = rng.random(shape) < _WEAK_SHARE * rng.integers(2, size=(count, 1, 1))
+    held = 1 + buffers[..., [FILL]].sum(axis=1, keepdims=True)
+    is_weak = rng.random(shape) < _WEAK_PACKETS / held * rng.integers(2, size=(count, 1, 1))
     excess[is_weak] = threshold * 2 ** -rng.uniform(0, weakness_range(scenario), is_weak.sum())
     if scenario.relaying == "af" and scenario.stall_limit:
         # Each head has stalled for as long as such a packet would have, so that drops are seen.
@@ -129,17 +133,19 @@ def _draw_slot(
     snrs, products = np.empty(len(stress.means)), np.empty(stress.ratios.shape[-1])
     fills = np.empty(len(relays), np.int32)
     for lane in range(len(weights)):
-        goes_on = uniform(stream) >= restarts
+        is_settled = lane & 1 and model.relaying == AF
+        goes_on = uniform(stream) >= restarts * (_SETTLED_RESTARTS if is_settled else 1)
         if not goes_on:
             load_buffers(relays, ring, lane, starts, int(uniform(stream) * len(starts.weights)))
         for k in range(len(relays)):
             fills[k] = relays[k].fill[lane]
         share = draw_stressed(stress, fills, model, stream, snrs, products)
-        if uniform(stream) < stressed_share:
-            weights[lane] = goes_on * share / stressed_share
+        chance = stressed_share * (_SETTLED_STRESS if is_settled else 1)
+        if uniform(stream) < chance:
+            weights[lane] = goes_on * share / chance
         else:
             draw_ordinary(stress, fills, model, stream, snrs, products)
-            weights[lane] = goes_on * (1 - share) / (1 - stressed_share)
+            weights[lane] = goes_on * (1 - share) / (1 - chance)
         load_snrs(relays, lane, snrs)
 
 
@@ -160,7 +166,8 @@ def _halves(relaying: int) -> tuple[Jitted, Jitted]:
     ) -> None:
         block, model = blocks[0], with_relaying(model, relaying)
         best_afterstates(block, relays, model, policy)
-        play(block, relays, ring, model, epsilon)
+        settled = epsilon * (_SETTLED_EXPLORATION if relaying == AF else 1)
+        play(block, relays, ring, model, (epsilon, settled))
         _note_afterstates(block, relays, policy, price, steps, first)
 
     def observe(

@@ -71,5 +71,5 @@ def train(
     progress: Progress = silent,
     **hyperparameters: Any,
 ) -> Policy:
-    """Make `"dql"`, `"tql"`, `"dql-paper"` or `"optimal"`. Further keywords replace the defaults."""
+    """Make `"dql"`, `"tql"`, `"dql-paper"` or `"optimal"`. Other keywords replace defaults."""
     return Training(scenario, learner, seed, hyperparameters).run(progress)
