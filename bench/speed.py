@@ -62,19 +62,25 @@ def policies():
         compare(f"{name} / max-link", rate(name), rate(), RATE)
     for name in ("tql", "dql-paper"):
         compare(f"trained {name} / max-link", rate(mcrelay.train(DEFAULT, name)), rate(), RATE)
+    dql = rate(mcrelay.train(DEFAULT, "dql"), SLOTS / 10)
+    compare("trained dql, under af / lanes.c", dql, peer(), RATE)
     for changes in ({"relaying": "df"}, {"relaying": "af-memoryless"}, {"buffer": 100}):
         compare(f"max-link, {changes} / default", rate(**changes), rate(), RATE)
     compare("max-link, 30 relays / default", rate(slots=SLOTS / 10, relays=30), rate(), RATE)
 
 
 def training():
+    for changes in ({}, {"relays": 8, "buffer": 8}):
+        scenario = mcrelay.Scenario(**changes)
+        mcrelay.train(scenario, "dql", episodes=1)
+        print(f"training dql, {changes}: {seconds(mcrelay.train, scenario, 'dql'):.1f} s")
     mcrelay.train(DEFAULT, "dql-paper", episodes=1)
     compare(
         "Algorithm 1's time: Stable-Baselines3 / mcrelay",
         lambda: float(run(sys.executable, PEERS / "sb3_dqn.py", 20_000).stdout.split()[0]),
         lambda: seconds(mcrelay.train, DEFAULT, "dql-paper"),
         "s",
-        rounds=3,
+        rounds=1,
     )
 
 

@@ -108,8 +108,8 @@ def test_dql_takes_the_usable_link_whose_afterstate_costs_least(case):
     policy, buffer = train(scenario, "dql", episodes=400), scenario.buffer
 
     def features(k, queue):
-        head, *behind = [weakness(snr, scenario) for snr in queue] or [0]
-        packets = [head, max(behind, default=0), 2 * sum(behind) / buffer]
+        each = [weakness(snr, scenario) for snr in queue]
+        packets = [max(each, default=0), 0.2 * np.square(each).sum()]
         fill = [2 * len(queue) / buffer - 1, not queue, len(queue) >= buffer]
         return [*fill, *packets * (scenario.relaying == "af"), *relay_traits(scenario)[:, k]]
 

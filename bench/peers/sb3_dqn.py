@@ -32,8 +32,8 @@ def step_all(model, stream, counts, packets, snrs, actions, observations, reward
                 snrs[i, hop, k] = kernels.rayleigh_snr(stream, MEANS[hop, k])
         states = kernels.link_states(network, sr, rd, re)
         for k in range(RELAYS):
-            observations[i, k], observations[i, RELAYS + k] = states[k] / 2, states[RELAYS + k] / 2
-            observations[i, 2 * RELAYS + k] = network.fills[k] / BUFFER
+            observations[i, k], observations[i, RELAYS + k] = states[k] - 1, states[RELAYS + k] - 1
+            observations[i, 2 * RELAYS + k] = 2 * network.fills[k] / BUFFER - 1
 
 
 class Relays(VecEnv):
@@ -46,7 +46,7 @@ class Relays(VecEnv):
             np.zeros((ENVIRONMENTS, 3, RELAYS)),
         )
         self.infos, self.rewards = [{}] * ENVIRONMENTS, []
-        observations = spaces.Box(0, 1, (3 * RELAYS,), np.float32)
+        observations = spaces.Box(-1, 1, (3 * RELAYS,), np.float32)
         super().__init__(ENVIRONMENTS, observations, spaces.Discrete(2 * RELAYS + 1))
 
     def reset(self):

@@ -24,8 +24,8 @@ from mcrelay.learn.afterstates import LOG_RANGE
 Lanes = NDArray[float32]
 
 AS_IS, RECEIVED, FORWARDED = range(3)
-HEAD, SECOND, LATER_MOST, LATER_SUM, COST = range(5)
-SCRATCH_ROWS = 5
+HEAD, BEHIND_MOST, BEHIND_SQUARES, COST = range(4)
+SCRATCH_ROWS = 4
 
 _LOG2_E = f32(1 / np.log(2))
 _LEAST_LOG, _MOST_LOG = map(f32, LOG_RANGE)
@@ -78,19 +78,26 @@ def _note_packet(
 ) -> None:
     snr, age = packet_at(lane, relay, ring, model, place)
     weakness = where(place < relay.fill[lane], _weakness(snr, model, scale, most), f32(0))
-    later = where(age > 1, weakness, f32(0))
-    seen[HEAD, lane] += where(age == 0, weakness, f32(0))
-    seen[SECOND, lane] += where(age == 1, weakness, f32(0))
-    seen[LATER_MOST, lane] = where(later > seen[LATER_MOST, lane], later, seen[LATER_MOST, lane])
-    seen[LATER_SUM, lane] += later
+    behind = where(age > 0, weakness, f32(0))
+    seen[HEAD, lane] += weakness - behind
+    seen[BEHIND_MOST, lane] = where(
+        behind > seen[BEHIND_MOST, lane], behind, seen[BEHIND_MOST, lane]
+    )
+    seen[BEHIND_SQUARES, lane] += behind * behind
 
 
 @inline
-def _put_packets(
-    into: Lanes, lane: int, head: float, most: float, total: float, buffer: int
-) -> None:
-    """The head's weakness, and the largest and the sum of those behind it."""
-    into[3, lane], into[4, lane], into[5, lane] = head, most, total * (f32(2) / f32(buffer))
+def _with_packet(summary: tuple[float, float], weakness: float) -> tuple[float, float]:
+    return where(weakness > summary[0], weakness, summary[0]), summary[1] + weakness * weakness
+
+
+@inline
+def _put_packets(into: Lanes, lane: int, summary: tuple[float, float]) -> None:
+    """The largest weakness and the sum of squares, whatever the packets' order.
+
+    A network that saw the order would keep a good head for ever, to put off a weak packet behind.
+    """
+    into[3, lane], into[4, lane] = summary[0], summary[1] * f32(0.2)
 
 
 @inline
@@ -104,15 +111,12 @@ def _describe_packets(
     scale: float,
     most: float,
 ) -> None:
-    head, second = seen[HEAD, lane], seen[SECOND, lane]
-    later_most, later_sum = seen[LATER_MOST, lane], seen[LATER_SUM, lane]
-    behind_most, behind_sum = where(second > later_most, second, later_most), second + later_sum
-    new, is_empty = _weakness(relay.sr[lane], model, scale, most), relay.fill[lane] == 0
-    last = where(is_empty, f32(0), new)
-    with_new = where(last > behind_most, last, behind_most), behind_sum + last
-    _put_packets(options[AS_IS], lane, head, behind_most, behind_sum, model.buffer)
-    _put_packets(options[RECEIVED], lane, where(is_empty, new, head), *with_new, model.buffer)
-    _put_packets(options[FORWARDED], lane, second, later_most, later_sum, model.buffer)
+    behind = seen[BEHIND_MOST, lane], seen[BEHIND_SQUARES, lane]
+    held = _with_packet(behind, seen[HEAD, lane])
+    new = _weakness(relay.sr[lane], model, scale, most)
+    _put_packets(options[AS_IS], lane, held)
+    _put_packets(options[RECEIVED], lane, _with_packet(held, new))
+    _put_packets(options[FORWARDED], lane, behind)
     for row in range(COST):
         seen[row, lane] = 0
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from mcrelay.scenario import Scenario
 
-FILL_FEATURES, PACKET_FEATURES = 3, 3
+FILL_FEATURES, PACKET_FEATURES = 3, 2
 
 
 def relay_traits(scenario: Scenario) -> NDArray[np.float32]:
