@@ -1,4 +1,8 @@
 import math
+import os
+import platform
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -91,3 +95,16 @@ def test_neighbours_fade_independently(uniforms, axis):
 def test_streams_differ_by_seed_and_by_index():
     starts = {tuple(kernels.new_stream(seed, index)) for seed in range(40) for index in range(40)}
     assert len(starts) == 1600
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has two ways to draw")
+def test_a_processor_without_avx512_draws_the_same():
+    older = os.environ | {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"}
+    words = [0, 1, 2**16 - 1, 2**25 - 1, 2**31 - 1, 2**31, 2**32 - 1, 123_456_789]
+    code = (
+        "import numpy; from mcrelay.kernels.fading import exponential\n"
+        f"print(*[exponential(word, 1.0) for word in numpy.uint32({words})])"
+    )
+    draws = subprocess.check_output([sys.executable, "-c", code], env=older).split()
+    expected = -np.log((np.array(words) | 1) / 2**32)
+    np.testing.assert_allclose(list(map(float, draws)), expected, rtol=2e-5)

@@ -33,8 +33,7 @@ inline: Callable[..., Jitted] = njit(
 @functools.cache
 def _source_checksum() -> int:
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    texts = (source.read_bytes() for source in sources)
-    return zlib.crc32(b"".join(text for text in texts if b"kernels." in text or b"numba" in text))
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 
 class _SourceKeyedCache(FunctionCache):

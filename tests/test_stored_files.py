@@ -1,0 +1,32 @@
+"""Files of each released format must open whole. Never write those in data/ again."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from mcrelay import load, load_policy, simulate, solve
+
+FORMAT_1 = Path(__file__).parent / "data" / "format-1"
+
+
+def includes(now, then):
+    if isinstance(then, dict):
+        return all(includes(now[name], value) for name, value in then.items())
+    return now == then
+
+
+@pytest.mark.parametrize("name", ["run", "solve"])
+def test_results_show_what_they_showed(name):
+    shown = json.loads((FORMAT_1 / f"{name}.json").read_text())["results"]
+    for result, then in zip(load(FORMAT_1 / f"{name}.h5"), shown, strict=True):
+        assert includes(result.as_dict(), then)
+
+
+def test_stored_policies_act_as_they_did():
+    for stored in load(FORMAT_1 / "solve.h5"):
+        again = solve(stored.scenario, stored.trained)
+        assert again.delay.value == pytest.approx(stored.delay.value, rel=1e-6)
+    stored = load(FORMAT_1 / "run.h5")["dql"]
+    waste = simulate(stored.scenario, load_policy(FORMAT_1 / "dql.h5")).waste
+    assert abs(waste.value - stored.waste.value) <= stored.waste.high - stored.waste.low
