@@ -88,7 +88,7 @@ class Result:
     method: str = "monte-carlo"
     """Or `rare`, or `exact`."""
     objective: Estimate | None = None
-    """For a solved `optimal`: waste plus the price of the packets held, and bounds on its least."""
+    """From `solve`: waste plus the price of the packets held. For `optimal`, its least."""
     distribution: FillDistribution | None = field(default=None, repr=False)
     """For an exact result."""
     replicas: int | None = None

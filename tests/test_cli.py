@@ -102,7 +102,7 @@ def test_train_then_run_the_saved_policy(cli):
     saved, fresh = cli(f"run --policy p.h5 dql-paper {flags} --out r.h5 --json")[1]["results"]
     assert saved == fresh | {"policy": "p.h5"}
     assert "--policy p.h5: was trained for relays=3" in cli("run --policy p.h5 --relays 2")[2]
-    assert "holds results with 2 trained policies" in cli("run --policy r.h5")[2]
+    assert "not just one trained policy" in cli("run --policy r.h5")[2]
 
 
 def test_tql_is_left_out_where_it_does_not_fit(cli):

@@ -39,8 +39,7 @@ def test_under_af_it_avoids_weak_packets():
 def test_a_delay_cost_brings_it_near_that_optimum():
     scenario, price = Scenario(relaying="df", snr_db=20), 0.01
     learned, best = (solve(scenario, name, delay_cost=price) for name in ("dql", "optimal"))
-    cost = learned.waste.value + price * learned.delay.value * learned.throughput.value
-    assert cost <= 1.1 * best.objective.value
+    assert learned.objective.value <= 1.1 * best.objective.value
     assert learned.delay.value < solve(scenario, "optimal").delay.value / 2
 
 
@@ -88,6 +87,12 @@ def test_a_seed_gives_one_policy_which_survives_saving():
         )
     exact, simulated = solve(scenario, "dql.h5").cop, simulate(scenario, "dql.h5", slots=1e8).cop
     assert abs(simulated.value - exact.value) <= simulated.high - simulated.low
+
+
+@pytest.mark.parametrize(("snr_db", "price"), [(-10, 0), (10, 0), (30, 0.001), (70, 0)])
+def test_an_early_overshoot_is_no_divergence(snr_db, price):
+    policy = train(Scenario(snr_db=snr_db), "dql", seed=1, episodes=600, delay_cost=price)
+    assert np.isfinite(policy.curve["loss"]).all()
 
 
 def test_divergence_is_reported():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcrelay.cli.console import say, supervise
-from mcrelay.cli.flags import Parser, add_hyperparameters, add_output, add_settings, given
+from mcrelay.cli.flags import Parser, add_hyperparameters, add_output, add_settings, flag, given
 from mcrelay.cli.run import new_output
 from mcrelay.cli.show import print_policy
 from mcrelay.engine.options import Options
@@ -15,6 +15,7 @@ from mcrelay.scenario import Scenario
 
 
 def add_flags(parser: Parser) -> None:
+    parser.elsewhere = dict.fromkeys(map(flag, [*Options.names(), "policy"]), "`run`")
     parser.add_argument("--learner", required=True, metavar="NAME", help=" or ".join(LEARNERS))
     add_output(parser, "the policy's file (default: a new one under outputs/)")
     add_settings(parser, "randomness", Options, only=["seed"])

@@ -24,6 +24,7 @@ _FIRST_LOG_COST = -25.0
 _LEAST_SHARE, _LIFT = 0.1, 0.001
 _LONGEST_TROUBLE = 100
 """No state is valued above so many of the worst slots: a product would run away."""
+_EPISODES_TO_RECOVER, _RUNAWAY = 250, 1e3
 _MOST_ERROR = 20.0
 """A rare, costly step may count for this many ordinary ones."""
 
@@ -73,6 +74,7 @@ class Afterstates:
     def __init__(self, features: int, parts: int, recipe: AfterstateRecipe) -> None:
         self._sizes = (features, *recipe.layers, recipe.products + 1)
         self._parts, self._recipe, self._adam = parts, recipe, Adam()
+        self._episodes = 0
 
     def new_network(self, rng: np.random.Generator) -> MLP:
         """Costs start tiny, because bootstrapping raises them far faster than it lowers them."""
@@ -109,7 +111,10 @@ class Afterstates:
         outputs /= len(values)
         ratios = np.clip(targets / values, 1e-30, 1e30)
         loss = np.minimum(batch.weights * (ratios - 1 - np.log(ratios)), _MOST_ERROR).mean()
-        if values.max() >= np.exp(LOG_RANGE[1]):
+        # Values may overshoot wildly at first, but no target is large, so they must come back.
+        self._episodes += 1
+        is_late = self._episodes > max(self._recipe.episodes / 2, _EPISODES_TO_RECOVER)
+        if is_late and values.min() > _RUNAWAY * max(1.0, float(targets.max())):
             loss = np.inf
         return float(loss), network.backward(outputs.reshape(len(outputs), -1))
 

@@ -63,6 +63,7 @@ def train_dql(
             curve[episode] = epsilon, steps.rewards.sum() / len(steps.rewards), loss
             if not loss < head.wild_loss:
                 raise DivergenceError(
-                    f"training diverged in episode {episode + 1}; try a lower learning rate"
+                    f"training diverged in episode {episode + 1}; try a learning rate below "
+                    f"{recipe.learning_rate:g}"
                 )
     return network, curve

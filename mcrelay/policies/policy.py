@@ -137,5 +137,7 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
             return Policy.get(file)
         held = [result["policy"] for result in file["results"].values() if "policy" in result]
         if len(held) != 1:
-            raise InputError(f"{path} holds results with {len(held)} trained policies, not one")
+            raise InputError(
+                f"{path} holds results, and not just one trained policy; make one with `train`"
+            )
         return Policy.get(held[0])

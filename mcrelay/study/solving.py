@@ -7,7 +7,7 @@ from mcrelay.exact.chain import NEGLIGIBLE, Chain
 from mcrelay.exact.moves import Moves, baseline_moves, preference_moves, table_moves, usable_chances
 from mcrelay.exact.space import Space, space_of
 from mcrelay.lanes.preferences import lists_for
-from mcrelay.learn.recipes import OptimumRecipe
+from mcrelay.learn.recipes import AfterstateRecipe, OptimumRecipe
 from mcrelay.policies.catalogue import RANKING
 from mcrelay.policies.deploy import action_table, lane_preferences
 from mcrelay.policies.policy import Policy
@@ -33,16 +33,21 @@ def _bounded(value: SupportsFloat, most: float = float("inf")) -> Estimate:
     return Estimate(value, value * (1 - _RELATIVE_ERROR), min(value * (1 + _RELATIVE_ERROR), most))
 
 
-def _as_optimum(result: Result, held: float) -> Result:
-    """Widen the bounds by what a better policy might gain, if this is the scenario's optimum."""
+def _with_objective(result: Result, held: float) -> Result:
+    """Add what the policy minimises. For the scenario's optimum, bound the least of it too."""
     policy = result.trained
-    if not (
-        policy and isinstance(policy.recipe, OptimumRecipe) and policy.scenario == result.scenario
-    ):
+    if not (policy and isinstance(policy.recipe, OptimumRecipe | AfterstateRecipe)):
         return result
-    assert result.waste and result.throughput and result.throughput.high is not None
+    assert result.waste
     price = policy.recipe.delay_cost
     cost = _bounded(result.waste.value + price * held, 1.0 if not price else float("inf"))
+    if policy.preferences is None or policy.scenario != result.scenario:
+        note = f"waste + {price:g} x packets held is {cost.value:.7g}"
+        return (
+            dataclasses.replace(result, objective=cost, notes=(*result.notes, note))
+            if price
+            else result
+        )
     cost = dataclasses.replace(cost, low=max(0.0, (cost.low or 0) - policy.gap))
     what = f"waste + {price:g} x packets held" if price else "waste"
     note = f"the least possible {what} lies between {cost.low:.11g} and {cost.high:.11g}"
@@ -83,4 +88,4 @@ def solve_exactly(result: Result, policy: str | Policy) -> Result:
     result = dataclasses.replace(
         result, stop="solved", start="empty", distribution=fills, notes=tuple(notes), **metrics
     )
-    return _as_optimum(result, held)
+    return _with_objective(result, held)

@@ -51,7 +51,11 @@ def _cells(metric: str, estimate: Estimate | None) -> list[str]:
         if value is None:
             return "-"
         usual = ".5f" if value >= 0.01 else ".3e"
-        return format(value, _FORMATS.get(metric, usual)).rstrip(".") if value else "0"
+        return (
+            format(value, _FORMATS.get(metric, usual) if value >= 0.01 else usual).rstrip(".")
+            if value
+            else "0"
+        )
 
     cells = [number(estimate.value), number(estimate.low), number(estimate.high)]
     if estimate.value == 0 and estimate.high:

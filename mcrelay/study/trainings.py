@@ -26,10 +26,15 @@ def pool(result: Result, trainings: tuple[Result, ...]) -> Result:
         if estimates and all(estimates):
             metrics[name] = mean_of(estimates).map(functools.partial(_clip, metric=name))
 
-    notes = [f"the mean of {len(known)} trainings, whose spread is in the intervals"]
+    notes = []
+    if known:
+        some = (
+            f"{len(known)} of the {len(trainings)}" if len(known) < len(trainings) else len(known)
+        )
+        notes.append(f"the mean of {some} trainings, whose spread is in the intervals")
     if metrics["waste"]:
         wastes = [each.waste.value for each in known if each.waste]
-        notes[0] += f"; their waste runs from {min(wastes):.3g} to {max(wastes):.3g}"
+        notes[0] += f"; their waste runs from {min(wastes):.6g} to {max(wastes):.6g}"
     for each in trainings:
         if each.stop == "diverged" or each.settled is False or (each in known and not each.waste):
             notes += [f"seed {each.seed}: {note}" for note in each.notes]
