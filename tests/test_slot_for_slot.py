@@ -8,6 +8,7 @@ from mcrelay import Scenario, train
 from mcrelay.engine.replicas import Replicas
 from mcrelay.lanes.recorder import new_recording
 from mcrelay.policies import deploy
+from mcrelay.policies.afterstate_forms import weakness_range
 from mcrelay.policies.features import relay_traits
 
 # Harsh links, so that every outcome and many drops occur.
@@ -95,7 +96,7 @@ def test_a_network(is_tabulated, hidden, monkeypatch):
 
 def weakness(snr, scenario):
     """The straight-line log₂ of a float's bits, of s / (s - threshold), capped and scaled."""
-    most, margin = deploy.weakness_range(scenario), snr - 16383
+    most, margin = weakness_range(scenario), snr - 16383
     if margin <= 0:
         return 4
     mantissa, exponent = np.frexp(snr / margin)

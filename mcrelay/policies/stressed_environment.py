@@ -27,7 +27,7 @@ from mcrelay.lanes.slot import open_slot
 from mcrelay.learn.afterstates import WeightedSteps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
-from mcrelay.policies.deploy import lane_afterstates, weakness_range
+from mcrelay.policies.afterstate_forms import lane_afterstates, weakness_range
 from mcrelay.policies.environment import lane_reward, play, training_block
 from mcrelay.policies.features import feature_count
 from mcrelay.rare.ensemble import FILL, STALL, Particles
