@@ -95,9 +95,12 @@ def test_an_early_overshoot_is_no_divergence(snr_db, price):
     assert np.isfinite(policy.curve["loss"]).all()
 
 
-def test_divergence_is_reported():
-    with pytest.raises(DivergenceError):
-        train(Scenario(), "dql", learning_rate=1, hidden=(256, 256), episodes=500)
+@pytest.mark.parametrize("push", [-1.0, np.nan])
+def test_divergence_is_reported(push, monkeypatch):
+    """Bounded targets and Adam keep any allowed learning rate finite, so this forces it."""
+    monkeypatch.setattr(afterstates.Adam, "direction", lambda _, gradient: 0 * gradient + push)
+    with pytest.raises(DivergenceError, match="learning rate below 0.01"):
+        train(Scenario(), "dql", episodes=500)
 
 
 def test_several_trainings_widen_the_interval_by_their_spread():
