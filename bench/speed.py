@@ -53,7 +53,10 @@ def engine():
     for size in ({"relays": 8, "buffer": 8}, {"relays": 2, "buffer": 5}):
         ours, theirs = rate(slots=SLOTS / 2, **size), peer(slots=SLOTS / 2, **size)
         compare(f"max-link / lanes.c, {size}", ours, theirs, RATE)
-    compare("two threads / one", rate(slots=2 * SLOTS, threads=2), rate(), RATE)
+
+
+def threads():
+    compare("two threads / one", rate(slots=8 * SLOTS, threads=2), rate(slots=4 * SLOTS), RATE)
     compare("two copies of lanes.c / one", copies_of_lanes(2), copies_of_lanes(1), RATE)
 
 
@@ -62,7 +65,7 @@ def policies():
         compare(f"{name} / max-link", rate(name), rate(), RATE)
     for name in ("tql", "dql-paper"):
         compare(f"trained {name} / max-link", rate(mcrelay.train(DEFAULT, name)), rate(), RATE)
-    dql = rate(mcrelay.train(DEFAULT, "dql"), SLOTS / 10)
+    dql = rate(mcrelay.train(DEFAULT, "dql"), SLOTS / 5)
     compare("trained dql, under af / lanes.c", dql, peer(), RATE)
     for changes in ({"relaying": "df"}, {"relaying": "af-memoryless"}, {"buffer": 100}):
         compare(f"max-link, {changes} / default", rate(**changes), rate(), RATE)
@@ -101,7 +104,7 @@ def process():
         print(f"`{title}`: {cold:.1f} s cold, {warm:.1f} s warm; peak memory so far {peak:.0f} MB")
 
 
-SECTIONS = {section.__name__: section for section in (process, engine, policies, training)}
+SECTIONS = {section.__name__: section for section in (process, engine, threads, policies, training)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
