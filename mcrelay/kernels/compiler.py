@@ -2,14 +2,20 @@
 
 import contextlib
 import functools
+import glob
+import pickle
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 from numba import njit
+from numba.core import serialize
 from numba.core.caching import FunctionCache
+
+from mcrelay.kernels import cache
 
 Jitted = Any
 """A Numba dispatcher, whose argument types are known only when it is compiled."""
@@ -44,11 +50,35 @@ def _source_checksum() -> int:
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 
+class _KeyedFiles:
+    """In place of Numba's index, which can come to point a new key at an old file."""
+
+    def __init__(self, folder: str, name: str) -> None:
+        self._folder, self._name = Path(folder), name
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{self._name}.{_source_checksum():08x}.{cache.digest(key)}.nbc"
+
+    def load(self, key: str) -> Any:
+        content = cache.load(self._path(key))
+        return content and pickle.loads(content)
+
+    def save(self, key: str, code: Any) -> None:
+        for other in self._folder.glob(f"{glob.escape(self._name)}.*.nbc"):
+            if f".{_source_checksum():08x}." not in other.name:  # of an earlier version
+                other.unlink(missing_ok=True)
+        cache.save(self._path(key), serialize.dumps(code))
+
+
 class _SourceKeyedCache(FunctionCache):
     """Numba's own key misses edits to callees, and never matches a closure over a jitted one."""
 
-    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        return sig, codegen.magic_tuple(), _source_checksum()
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _KeyedFiles(self.cache_path, self._impl.filename_base)
+
+    def _index_key(self, sig: Any, codegen: Any) -> str:
+        return repr((sig, codegen.magic_tuple(), numba.__version__))
 
     def _guard_against_spurious_io_errors(self) -> Any:
         return contextlib.suppress(OSError)  # a full disk costs a compilation, not the run

@@ -106,7 +106,7 @@ def first_hop_state(snr: float, threshold_snr: float) -> int:
 @rule
 def secrecy_state(eavesdropper_snr: float, leak_snr: float) -> int:
     """The state of a link that is reliable."""
-    return where(eavesdropper_snr > leak_snr, INSECURE, USABLE)
+    return where(eavesdropper_snr <= leak_snr, USABLE, INSECURE)
 
 
 @rule

@@ -1,11 +1,14 @@
 """One network in float64, stepped on the caller's own SNRs and actions."""
 
 import math
+from collections import namedtuple
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numba.core.errors import TypingError
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import overload
 from numpy.typing import NDArray
 
@@ -127,11 +130,29 @@ def link_states(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> NDArray[np.in
     return states
 
 
+_UNKNOWN_FIELDS = ("mean_snr", "other_mean_snr", "head_age", "random")
+_LoneLink: Any = namedtuple(  # type: ignore[misc]
+    "_LoneLink", [name for name in Link._fields if name not in _UNKNOWN_FIELDS]
+)
+"""A lone network has no means, clock or stream."""
+
+
+@infer_getattr
+class _RefuseUnknownFields(AttributeTemplate):
+    key = types.NamedTuple
+
+    def generic_resolve(self, link: Any, field: str) -> None:
+        if link.instance_class is _LoneLink and field in _UNKNOWN_FIELDS:
+            raise TypingError(
+                f"`select` cannot give a rule link.{field}, as a lone network has no means, clock "
+                "or stream; use `simulate`, or work the action out in your own loop"
+            )
+
+
 @rule
 def _link(network: Network, hop: int, k: int, sr: Snrs, rd: Snrs, re: Snrs, re_mean: Snrs) -> Link:
-    """A lone network has no means, clock or stream, so those fields are NaN."""
     snrs, fill = (np.float64(sr[k]), np.float64(rd[k])), network.fills[k]
-    return Link(
+    return _LoneLink(
         hop=hop,
         relay=k,
         snr=snrs[hop],
@@ -140,12 +161,8 @@ def _link(network: Network, hop: int, k: int, sr: Snrs, rd: Snrs, re: Snrs, re_m
         state=_states(network, k, sr, rd, re)[hop],
         fill=fill,
         buffer=network.model.buffer,
-        mean_snr=math.nan,
         other_snr=snrs[1 - hop],
-        other_mean_snr=math.nan,
         head_snr=network.packets[k, network.fronts[k]] * (fill > 0),
-        head_age=math.nan,
-        random=math.nan,
         relays=len(network.fills),
         threshold_snr=network.model.threshold_snr,
     )

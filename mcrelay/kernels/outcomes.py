@@ -23,11 +23,8 @@ def outcome(state: int, available: bool) -> int:
     >>> outcome(INSECURE, False) == SECRECY_OUTAGE
     np.True_
     """
-    if state == INSECURE:
-        return SECRECY_OUTAGE
-    if state == USABLE and available:
-        return SUCCESS
-    return CONNECTION_OUTAGE
+    moves = (state == USABLE) & (available != 0)
+    return where(state == INSECURE, SECRECY_OUTAGE, where(moves, SUCCESS, CONNECTION_OUTAGE))
 
 
 @rule

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 from numpy.typing import DTypeLike, NDArray
 
 from mcrelay.kernels.compiler import Jitted
@@ -101,12 +101,25 @@ must not raise.
 """
 
 
-def _where(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
+def _select(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
     return yes(types.boolean, yes, yes), lambda _, builder, __, values: builder.select(*values)
 
 
-where: Jitted = intrinsic(_where)
-"""`yes if condition else no`, in the type of `yes`: Numba cannot widen it, nor LLVM branch."""
+_SELECT: Jitted = intrinsic(_select)
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, in the type of `yes`: Numba cannot widen it, nor LLVM branch."""
+    return yes if condition else no
+
+
+@overload(where, jit_options={"forceinline": True}, strict=False)
+def _compile_where(condition: Any, yes: Any, no: Any) -> Any:
+    if any(isinstance(each, types.Array) for each in (condition, yes, no)):
+        return lambda condition, yes, no: np.where(condition, yes, no)
+    if isinstance(condition, types.Boolean | types.Integer):
+        return lambda condition, yes, no: _SELECT(condition, yes, no)
+    return None
 
 
 def has_feature(context: Any, feature: str) -> bool:
