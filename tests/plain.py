@@ -29,38 +29,53 @@ class PlainNetwork:
         """The oldest packet's SNR and age."""
         return (self.queues[k][0], self.slot - self.births[k][0]) if self.queues[k] else (0, 0)
 
-    def states(self, sr, rd, re):
+    def state(self, receiver, eavesdropper):
         s = self.scenario
-        first, second = [2 * (capacity(a) >= s.rate) for a in sr], []
+        if s.secrecy_test == "capacity":
+            return 2 if capacity(receiver) - capacity(eavesdropper) >= s.secrecy_rate else 1
+        leaks = s.eavesdropper and max(0, s.rate - capacity(eavesdropper)) < s.secrecy_rate
+        return 0 if capacity(receiver) < s.rate else 1 if leaks else 2
+
+    def states(self, sr, rd, re, se=0):
+        s = self.scenario
+        first, second = [self.state(a, se) for a in sr], []
         for queue, a, b, e in zip(self.queues, sr, rd, re, strict=True):
             if s.relaying != "df":
                 stored = queue[0] if queue and s.relaying == "af" else a
                 b, e = af(stored, b), af(stored, e)
-            leaks = s.eavesdropper and max(0, s.rate - capacity(e)) < s.secrecy_rate
-            second.append(0 if capacity(b) < s.rate else 1 if leaks else 2)
+            second.append(self.state(b, e))
         return first + second
+
+    def seen_states(self, sr, rd, re, se=0):
+        """What the controller makes of its estimates."""
+        if self.scenario.eavesdropper_known:
+            return self.states(sr, rd, re, se)
+        return [2 * (state == 2) for state in self.states(sr, rd, [0] * self.relays)]
 
     def available(self):
         fills = self.fills
         return [fill < self.scenario.buffer for fill in fills] + [fill > 0 for fill in fills]
 
-    def baseline(self, name, sr, rd, re):
+    def baseline(self, name, sr, rd, re, se=0):
         s, snrs = self.scenario, [*sr, *rd]
         links = [link for link, is_open in enumerate(self.available()) if is_open]
         scores = snrs
         if name == "max-ratio" and s.eavesdropper:
-            scores = [snr / e for snr, e in zip(snrs, [*s.mean_snr("re"), *re], strict=True)]
+            first = [se] * self.relays if s.eavesdropper_hears_source else s.mean_snr("re")
+            scores = [snr / e for snr, e in zip(snrs, [*first, *re], strict=True)]
         elif name == "balance":
-            states = self.states(sr, rd, re)
+            states = self.seen_states(sr, rd, re, se)
             links = [link for link in links if states[link] == 2]
             scores = [s.buffer - f for f in self.fills] + [f + 0.5 for f in self.fills]
         return max(links, key=lambda link: (scores[link], snrs[link]), default=2 * self.relays)
 
-    def step(self, sr, rd, re, action):
-        """Returns the outcome and the number of drops."""
-        states, available = [*self.states(sr, rd, re), 0], [*self.available(), False]
+    def step(self, sr, rd, re, action, se=0):
+        """Takes the true SNRs. Returns the outcome and the number of drops."""
+        states, available = [*self.states(sr, rd, re, se), 0], [*self.available(), False]
+        stalling = 1 if self.scenario.secrecy_test == "capacity" else 0
         for k, queue in enumerate(self.queues):
-            self.stalls[k] = self.stalls[k] + 1 if queue and states[self.relays + k] == 0 else 0
+            stalls = queue and states[self.relays + k] == stalling
+            self.stalls[k] = self.stalls[k] + 1 if stalls else 0
         outcome = SECRECY_OUTAGE if states[action] == 1 else CONNECTION_OUTAGE
         if states[action] == 2 and available[action]:
             outcome = SUCCESS

@@ -175,6 +175,18 @@ def test_details_match_a_trace_followed_packet_by_packet(changes):
     assert simulate(scenario, "random", **settings).waste == result.waste
 
 
+def test_sop_per_transmission_leaves_idle_slots_out():
+    def often_idle(link):
+        return link.snr if link.random < 0.2 else -math.inf
+
+    settings = {"slots": 30_000, "details": True, "trace": True, "out": "t.h5"}
+    result = simulate(Scenario(**HARSH), often_idle, **settings)
+    with h5py.File("t.h5") as file:
+        action, outcome = (file[f"results/0/trace/{name}"][()] for name in ("action", "outcome"))
+    assert result.sop_per_transmission.value == (outcome == 2).sum() / (action < 6).sum()
+    assert result.sop_per_transmission.low > 1.2 * result.sop.high
+
+
 def test_details_survive_a_sweeps_file_and_a_pause(monkeypatch):
     arguments, settings = (Scenario(**HARSH), "balance", {"buffer": [3]}), {"details": True}
     whole = mcrelay.sweep(*arguments, **settings)

@@ -26,6 +26,16 @@ SCENARIOS = {
 }
 
 
+def channel_of(replicas, lane, scenario):
+    """The SNRs that the controller saw, and the true ones."""
+    block, lane = replicas.blocks[lane // 128], lane % 128
+    seen = [block.relays[hop][:, lane].tolist() for hop in ("sr", "rd", "re")]
+    if not scenario.channel_features:
+        return seen, seen
+    true = block.relays["true_snrs"][..., lane].T.tolist()
+    return [*seen, float(block.fields["se"][lane])], [*true, float(block.fields["true_se"][lane])]
+
+
 def follow(scenario, policy, choose, slots=400, lanes=(0, 17, 127, 130)):
     """Check every slot and the final counts. `choose` gives the actions that would be right."""
     networks = {lane: PlainNetwork(scenario) for lane in lanes}
@@ -37,12 +47,11 @@ def follow(scenario, policy, choose, slots=400, lanes=(0, 17, 127, 130)):
             played = replicas.play(1, seen)
             totals = {name: total + played[name] for name, total in totals.items()}
             for lane, plain in networks.items():
-                relays = replicas.blocks[lane // 128].relays
-                snrs = [relays[hop][:, lane % 128].tolist() for hop in ("sr", "rd", "re")]
+                snrs, true = channel_of(replicas, lane, scenario)
                 states, fills, action, *ending = (column[0, lane].tolist() for column in seen)
-                assert (states, fills) == (plain.states(*snrs), plain.fills)
+                assert (states, fills) == (plain.states(*true), plain.fills)
                 assert action in choose(plain, snrs)
-                outcome, drops = plain.step(*snrs, action)
+                outcome, drops = plain.step(*true[:3], action, *true[3:])
                 assert ending == [outcome, drops]
                 counts[lane]["cop"] += outcome == CONNECTION_OUTAGE
                 counts[lane]["sop"] += outcome == SECRECY_OUTAGE
@@ -61,6 +70,29 @@ def test_baselines(name, changes):
     totals = follow(scenario, name, lambda plain, snrs: [plain.baseline(name, *snrs)])
     assert totals["cop"] > 0
     assert (totals["drop"] > 0) == (scenario.relaying == "af" and not scenario.can_jam)
+
+
+HEARD = {"eavesdropper_hears_source": True, "gain_se_db": 22}
+CAPACITY = {"secrecy_test": "capacity"}
+VARIANTS = {
+    "outdated": {"correlation": [0.9, 0.7, 0.8]},
+    "source heard": HEARD,
+    "capacity": CAPACITY,
+    "unknown": {"eavesdropper_known": False},
+    "all": {**HEARD, **CAPACITY, "correlation": 0.8, "buffer": 10},
+    "all, unknown": {**HEARD, **CAPACITY, "correlation": 0.8, "eavesdropper_known": False},
+    "all, df": {**HEARD, **CAPACITY, "correlation": 0.8, "relaying": "df"},
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_channel_variants(variant):
+    scenario = Scenario(**{**HARSH, "stall_limit": 3, **VARIANTS[variant]})
+    for name in ("balance", "max-ratio" if scenario.eavesdropper_known else "max-link"):
+        totals = follow(scenario, name, lambda plain, snrs, n=name: [plain.baseline(n, *snrs)])
+        assert totals["delivered"] > 0
+        assert (totals["drop"] > 0) == (scenario.relaying == "af")
+    assert totals["sop"] > 0
 
 
 @pytest.mark.parametrize("case", ["af", "ring", "df"])

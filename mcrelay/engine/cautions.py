@@ -14,10 +14,10 @@ def cautions(result: Result, options: Options) -> tuple[str, ...]:
             "with no stall limit the buffers jam in time, so these metrics depend on the replica "
             f"length: {length:,} slots, after {result.warmup:,} of warm-up"
         )
-    elif not result.settled:
+    elif not (result.settled or result.notes):
         notes.append(
-            f"not settled after {result.warmup:,} slots of warm-up, so the values, above all the "
-            "delay, may depend on the start; raise --warmup"
+            f"not settled after {result.warmup:,} slots of warm-up, so the values may depend on "
+            "the start; raise --warmup"
         )
     if options.precision and result.complete:
         goal = f"{options.precision_of} was within {100 * options.precision:g}%"
@@ -29,8 +29,8 @@ def cautions(result: Result, options: Options) -> tuple[str, ...]:
         notes.append("no intervals: too few slots for independent batches of one replica")
     if result.cop and not result.cop.value:
         notes.append("no connection outage was seen; `solve` or --rare can see further")
-    if options.details and not result.secure_throughput:
+    if result.relay_use and not result.secure_throughput:
         notes.append("no secure throughput: a failed frame does not say which packet was heard")
-    if result.delay is None:
+    if not (result.counts["delivered"] + result.counts["drop"]).any():
         notes.append("no delay: no packet left a buffer")
     return tuple(notes)

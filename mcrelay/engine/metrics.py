@@ -16,9 +16,12 @@ def plausible_stall(longest_seen: int, limit: int | None) -> float:
     """How long a stall the run may have missed by chance.
 
     Plain fading stalls a packet for a few slots. Longer stalls come from weak packets, whose tail
-    is so heavy that seeing one makes the limit itself plausible. bench/intervals.py checks this.
+    is so heavy that one of about 7 slots makes the limit itself plausible, whatever the limit is.
+    bench/intervals.py checks this.
     """
-    return min(max(longest_seen, longest_seen**3 / 3), limit or longest_seen)
+    if limit is None:
+        return longest_seen
+    return min(max(longest_seen, max(limit, 100) * longest_seen**3 / 300), limit)
 
 
 def _unseen_burst(events: NDArray[Any], stall: float) -> float:

@@ -10,7 +10,7 @@ from mcrelay.result import METRICS, Estimate
 from mcrelay.scenario import Scenario
 from mcrelay.settings import SEEDS, Choice, OrNone, Real, Settings, Switch, Whole, checked, setting
 
-ENGINE = 2
+ENGINE = 3
 """Raise it with any change to the counts that a seed gives: a run resumes only on its own."""
 
 THREADS = Whole(1, 4096)

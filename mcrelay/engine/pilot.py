@@ -1,29 +1,37 @@
-"""How long the buffers take to forget their start, measured on a pilot block of replicas."""
+"""How long a network takes to forget its start, measured on a pilot block of replicas."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.engine.replicas import Replicas
-from mcrelay.lanes.block import PILOT_STREAMS
-from mcrelay.lanes.layout import LANES
-from mcrelay.policies.deployed import Deployed
 from mcrelay.progress import Progress
-from mcrelay.scenario import Scenario
 
-_SHORTEST = 512
-_USUAL_LONGEST = 2**17
-_MOST_WORK = 2**32  # in relays a slot: some seconds
+Floats = NDArray[np.floating]
+
+SHORTEST = 512
+_LOOKS = 24
 _STANDARD_ERRORS = 4.5
-_MOST_CORRELATION = 0.3  # 3.4 standard errors, over a block
+_MOST_MEMORY = 0.5
+_MOST_NOISE = 9.0
+"""A random walk swings by so many times its usual amount about once in 5,000."""
+_MOST_SWING = 1.5
+"""Looks at a fast cycle are unrelated, so its swing is about 1 jitter. A slow cycle has more."""
 
 
 class Settling(NamedTuple):
     slots: int
-    """After this long the start no longer showed, or the pilot gave up."""
+    """After this long neither the start nor a slow cycle showed, or the pilot gave up."""
     reached: bool
+
+
+class _Looks(NamedTuple):
+    """The pilot at some times. The arrays are shaped (time, quantity, replica)."""
+
+    times: NDArray[np.int64]
+    levels: Floats
+    totals: Floats
 
 
 def has_drifted(before: NDArray[Any], after: NDArray[Any]) -> bool:
@@ -33,51 +41,73 @@ def has_drifted(before: NDArray[Any], after: NDArray[Any]) -> bool:
     return bool((np.abs(change.mean(axis=-1)) > _STANDARD_ERRORS * spread + 1e-9).any())
 
 
-def _is_remembered(before: NDArray[Any], after: NDArray[Any]) -> bool:
-    covariance = (before * after).mean(axis=1) - before.mean(axis=1) * after.mean(axis=1)
-    # Where the fills hardly vary, one odd replica would decide the correlation.
-    allowed = _MOST_CORRELATION * before.std(axis=1) * after.std(axis=1) + 0.02
-    return bool((covariance > allowed).any())
+def _moves_in_step(series: Floats) -> bool:
+    """Whether the replicas' mean drifts, or goes through a cycle that is slow beside the looks."""
+    centred = series - series.mean(axis=0)
+    mean = centred.mean(axis=-1)
+    swing = np.square(mean).mean(axis=0)
+    noise = (np.square(centred).mean(axis=(0, -1)) - swing) / (series.shape[-1] - 1)
+    jitter = np.square(np.diff(mean, axis=0)).mean(axis=0) / 2
+    rounding = np.square(1e-9 * np.abs(series[-1]).mean(axis=-1)) + 1e-18
+    return bool((swing > _MOST_NOISE * noise + _MOST_SWING * jitter + rounding).any())
 
 
-def _observe(pilot: Replicas, slots: int, progress: Progress) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each replica's waste over some slots, and its fills in the last two, to cancel parity."""
-    wasted, left = np.zeros(LANES), slots - 1
-    while left:
-        progress("finding the warm-up", slots - left, slots)
-        counts = pilot.play(steps := min(left, pilot.turn))
-        wasted += counts["cop"] + counts["sop"] + counts["drop"]
-        left -= steps
-    fills = pilot.fills
-    pilot.play(1)
-    return wasted / (slots - 1), (fills + pilot.fills) / 2
+def _is_remembered(levels: Floats) -> bool:
+    """Whether a replica that was high in the first half of the looks is still high in the second.
+
+    The means over the looks leave out a cycle's phase, which may never be forgotten.
+    """
+    centred = levels - levels.mean(axis=-1, keepdims=True)
+    before, after = (half.mean(axis=0) for half in np.split(centred, 2))
+    variance = np.square(centred).mean(axis=(0, -1))
+    return bool(((before * after).mean(axis=-1) > _MOST_MEMORY * variance + 1e-18).any())
+
+
+def _moves_one_way(levels: Floats) -> bool:
+    """Whether a level's changes, however few, are mostly never undone."""
+    net, travelled = levels[-1] - levels[0], np.abs(np.diff(levels, axis=0)).sum(axis=0)
+    return bool((2 * np.abs(net.sum(axis=-1)) > travelled.sum(axis=-1)).any())
+
+
+def _is_frozen(looks: _Looks) -> bool:
+    """Whether nothing has changed, and chance has had no say in any count."""
+    return not (np.diff(looks.levels, axis=0).any() or np.diff(looks.totals[-1]).any())
+
+
+def _is_steady(looks: _Looks) -> bool:
+    times, levels, totals = looks
+    elapsed = (times - times[0]) / (times[-1] - times[0])
+    excess = totals - elapsed[:, None, None] * (totals[-1] - totals[0])
+    return not (
+        _moves_in_step(levels)
+        or _moves_in_step(excess)
+        or _moves_one_way(levels)
+        or _is_remembered(levels)
+    )
+
+
+def _look(pilot: Replicas, start: int, rng: np.random.Generator, progress: Progress) -> _Looks:
+    """Play from slot `start` to twice that. Looks at even gaps could keep time with a cycle."""
+    times = start + np.sort(np.append(rng.integers(1, start, _LOOKS - 1), start))
+    levels, totals = [], []
+    for gap in np.diff(times, prepend=start).tolist():
+        counts = pilot.advance(gap, "finding the warm-up", progress)
+        levels.append(pilot.fills)
+        totals.append([counts[name] for name in ("cop", "sop", "drop")])
+    return _Looks(times, np.array(levels, float), np.cumsum(totals, axis=0, dtype=float))
 
 
 def find_settling(
-    scenario: Scenario, policy: Deployed, seed: int, slots: int, progress: Progress
+    pilot: Replicas, shortest: int, longest: float, seed: int, progress: Progress
 ) -> Settling:
-    """Double the pilot's length until its second half shows no drift and no memory of the first.
-
-    A run of many `slots` can afford a longer search.
-    """
-    if scenario.can_jam:  # it never settles, but its buffers should still start well mixed
-        scenario = dataclasses.replace(scenario, stall_limit=Scenario().stall_limit)
-    stall = scenario.longest_stall
-    # A buffer is a random walk, which crosses its range in about L² of its own moves.
-    plausible = max(_USUAL_LONGEST, 4 * scenario.relays * (scenario.buffer + 1) ** 2, 64 * stall)
-    longest = max(min(plausible, _MOST_WORK / (policy.cost * LANES)), slots / 2**17)
-    with Replicas(scenario, policy, LANES, seed, PILOT_STREAMS) as pilot:
-        pilot.spread()
-        _observe(pilot, _SHORTEST // 4, progress)
-        waste, fills = _observe(pilot, _SHORTEST // 4, progress)
-        length = _SHORTEST
-        while True:
-            later_waste, later_fills = _observe(pilot, length // 2, progress)
-            reached = length >= 4 * stall and not (
-                has_drifted(waste, later_waste)
-                or has_drifted(fills, later_fills)
-                or _is_remembered(fills, later_fills)
-            )
-            if reached or 2 * length > longest:
-                return Settling(length, reached)
-            waste, fills, length = later_waste, later_fills, 2 * length
+    """Double the pilot's length until its second half is steady."""
+    rng, length, needed = np.random.default_rng(seed), SHORTEST, None
+    pilot.advance(length // 2, "finding the warm-up", progress)
+    while True:
+        looks = _look(pilot, length // 2, rng, progress)
+        is_steady = length >= shortest and _is_steady(looks)
+        needed = (needed or length) if is_steady else None
+        # A network that seems frozen may only be slow, so it is watched for as long as may be.
+        if (needed and not _is_frozen(looks)) or 2 * length > longest:
+            return Settling(needed or length, is_steady)
+        length *= 2

@@ -17,6 +17,7 @@ from mcrelay.lanes.recorder import Recording
 from mcrelay.policies.agents import play_agent
 from mcrelay.policies.deployed import Deployed
 from mcrelay.policies.stepping import Stepper
+from mcrelay.progress import Progress
 from mcrelay.scenario import Scenario
 
 Counts = dict[str, NDArray[np.int64]]
@@ -76,29 +77,44 @@ class Replicas:
     def _rng(self, block: int, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self._first_stream + block * LANES, purpose])
 
-    def spread(self) -> None:
-        """Start from uniformly random fills, unless the policy has a start of its own."""
-        for index, block in enumerate(self.blocks * (self._policy.start is None)):
-            block.spread(self._rng(index, 1), self._policy.encode)
+    def spread(self, fill: int | None = None) -> None:
+        """Start from this fill or from random ones, unless the policy has a start of its own."""
+        if self._policy.start is None:
+            for index, block in enumerate(self.blocks):
+                block.spread(self._rng(index, 1), self._policy.encode)
+                if fill is not None:
+                    block.state["fill"][:] = fill
 
     def each_block(self, work: Callable[[int], None], is_brief: bool = False) -> None:
         """Call `work` with each block's number, on the threads unless it is brief."""
         is_serial = is_brief or self._threads == 1
         list((map if is_serial else self._pool.map)(work, range(len(self.blocks))))
 
-    def stagger(self) -> None:
-        """Put a random half of the replicas one slot ahead.
+    def stagger(self, span: int, progress: Progress) -> None:
+        """Let each replica play a random number of slots below `span`.
 
-        The total fill alternates in parity, so replicas in step would all see the same half of
-        the states in each slot.
+        Replicas in step would all count the same part of any cycle. With this bell-shaped law,
+        every phase of a cycle is about as likely, if the span holds three cycles or more.
         """
-        before = self.get_state()
-        self.play(1)
-        for index, block in enumerate(self.blocks):
-            waits = self._rng(index, 2).random(LANES) < 0.5
-            for name, array in block.state.items():
-                if "stream" not in name:
-                    np.copyto(array, before[name][index], where=waits)
+        leads = [span * self._rng(i, 2).beta(5, 5, LANES) for i in range(len(self.blocks))]
+        for bit in range(max(span - 1, 0).bit_length()):
+            before = self.get_state()
+            self.advance(2**bit, "warming up", progress)
+            for index, block in enumerate(self.blocks):
+                waits = leads[index].astype(np.int64) >> bit & 1 == 0
+                for name, array in block.state.items():
+                    if "stream" not in name:
+                        np.copyto(array, before[name][index], where=waits)
+
+    def advance(self, steps: int, activity: str, progress: Progress) -> Counts:
+        """`play`, in as many turns as it takes."""
+        progress(activity, 0, steps)
+        totals = self.play(min(steps, self.turn))
+        while left := steps - int(totals["slots"][0]):
+            progress(activity, steps - left, steps)
+            counts = self.play(min(left, self.turn))
+            totals = {name: totals[name] + counts[name] for name in totals}
+        return totals
 
     def _totals(self, steps: int, recording: Recording | None) -> NDArray[np.int64]:
         """Play, and return a row a counter with a column a replica."""

@@ -46,6 +46,18 @@ def never_leaks(policy: Runner, scenario: Scenario) -> bool:
     return getattr(policy, "name", policy) in ("balance", *RANKING) and scenario.sees_true_states
 
 
+def impossible_events(policy: Runner, scenario: Scenario) -> set[str]:
+    """The metrics that are exactly 0."""
+    names = set(scenario.impossible_events)
+    if never_leaks(policy, scenario):
+        names.add("sop")
+    if getattr(policy, "origin", policy) == "best-relay":  # no packet waits
+        names.add("drop")
+    if "sop" in names:
+        names.add("sop_per_transmission")
+    return names
+
+
 def obstacle(name: str, scenario: Scenario) -> str | None:
     """Why a built-in policy cannot run in a scenario, if it cannot."""
     if name == "dql" and (features := scenario.channel_features):

@@ -11,8 +11,9 @@ from mcrelay.engine.cautions import cautions
 from mcrelay.engine.options import Options, Workers, next_check
 from mcrelay.engine.plan import Plan, make_plan
 from mcrelay.engine.replicas import Replicas
+from mcrelay.engine.witnesses import contradicted
 from mcrelay.lanes.layout import COUNTERS, LANES
-from mcrelay.policies.catalogue import RANKING, Runner, never_leaks
+from mcrelay.policies.catalogue import RANKING, Runner, impossible_events
 from mcrelay.policies.deploy import deploy
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress
@@ -41,7 +42,7 @@ class RareSimulation:
         scenario, count = result.scenario, options.replicas or ENSEMBLES
         deployed = deploy(policy, scenario, may_be_blind=False)
         if result.checkpoint:
-            self._plan = Plan(*result.checkpoint["plan"].tolist())
+            self._plan = Plan.from_arrays(result.checkpoint)
         else:
             self._plan = make_plan(scenario, deployed, options, progress)._replace(replicas=count)
         self._result, self._options, self._check = result, options, deployed.check
@@ -57,7 +58,7 @@ class RareSimulation:
         self._stalling = max(
             2, int(math.log(min(scenario.mean_snr("rd")) / model.threshold_snr, 4))
         )
-        self._impossible = {*scenario.impossible_events, *["sop"] * never_leaks(policy, scenario)}
+        self._impossible = impossible_events(policy, scenario)
         self._lead = rare_lead(scenario)
         self._most = options.slots // (count * PARTICLES)
         self._is_precise = False
@@ -82,14 +83,11 @@ class RareSimulation:
         return "slots" if self._steps == self._most else "unfinished"
 
     def _warm_up(self, progress: Progress) -> None:
-        plan, replicas, played = self._plan, self._replicas, 0
+        plan, replicas = self._plan, self._replicas
         if plan.spread:
             replicas.spread()
-        if plan.warmup:
-            replicas.stagger()
-        while played < plan.warmup:
-            replicas.play(steps := min(plan.warmup - played, replicas.turn))
-            progress("warming up", played := played + steps, plan.warmup)
+        replicas.stagger(plan.span, progress)
+        replicas.advance(plan.warmup, "warming up", progress)
         lanes = replicas.get_state()
 
         def as_particles(array: NDArray[Any]) -> NDArray[Any]:
@@ -156,13 +154,17 @@ class RareSimulation:
         checkpoint = {}
         if self._state and self._stop == "unfinished":
             checkpoint = {name: array.copy() for name, array in self._state.items()}
-            checkpoint["plan"] = np.array(self._plan, np.int64)
+            checkpoint |= self._plan.as_arrays()
         result = dataclasses.replace(
-            self._plan.describe(self._result),
+            self._result,
             slots=self._steps * self._plan.replicas * PARTICLES,
             stop=self._stop,
             counts=self._rates() if self._steps else {},
             checkpoint=checkpoint,
+            notes=(),
             **metrics,
         )
-        return dataclasses.replace(result, notes=cautions(result, self._options) + doubts)
+        unsettled = contradicted(metrics, self._plan.agreed)
+        result = self._plan.describe(result, [n for n in unsettled if n not in self._impossible])
+        notes = result.notes + cautions(result, self._options) + doubts
+        return dataclasses.replace(result, notes=notes)
