@@ -271,7 +271,7 @@ def test_where_takes_ranges():
 
 
 def test_a_probability_above_one_is_refused(study):
-    Path("rows.csv").write_text("20,25,30\n0.1,0.01,0.001\n")
+    Path("rows.csv").write_text("20,25\n0.1,0.01\n")
     with pytest.raises(InputError, match=r"rows\.csv has 25, but cop is at most 1.*in a row"):
         plot(study, "rows.csv")
     with pytest.raises(InputError, match="at most 1"):

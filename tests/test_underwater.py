@@ -142,7 +142,7 @@ def test_positions_as_a_spreadsheet_saves_them(text):
         ("x,y,z,role\n0,0,0,sink\n9,9,9,sauce", "", "line 3: a role is"),
         ("x,y,z,kind\n0,0,0,sink\n9,9,9,source", "", "column kind seems to hold"),
         ("id,x,y,z,role\na,0,0,0,sink\nb,9,9,9,\nTotal,9,9,90,", "", "line 4: 'Total' is not a"),
-        ("x,y,z\n0,0,0\n9,,9", "", "column y, line 3: '' is not a plain number"),
+        ("x,y,z\n0,0,0\n9,,9", "", "column y, line 3: the cell is empty"),
         ("0,0,0\n9,9,9", "--nodes 9", "cannot go with given positions"),
         ("0,0,0\n9,9,9", "--sources 2", "must be at most 1"),
         ("", "--power-db 90", "is cut off from the sink"),

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _LINEAR = ("throughput", "delay", "secure_throughput", *PERCENTILES)
 """The other metrics are probabilities."""
+_MOST_PROBABILITY = 1.1
+"""Points digitised from a printed log axis overshoot 1 by a few percent."""
 
 
 def _place(value: Any) -> float | str:
@@ -93,7 +95,7 @@ def _own_curves(source: Source, x: str, y: str) -> list[Curve]:
 
 
 def _check_probabilities(source: Source, curve: Curve, y: str) -> None:
-    excess = [point.value for point in curve.points if point.value > 1]
+    excess = [point.value for point in curve.points if point.value > _MOST_PROBABILITY]
     if excess and y and y not in _LINEAR:
         cause = (
             "if its x values are in a row, lay them out in a column; if it has percentages, divide"

@@ -37,8 +37,10 @@ class Entry:
 
 
 def _read(path: Path) -> Tabular | Policy | Sheet:
-    is_stored = path.suffix.lower() in (".h5", ".hdf5") or h5py.is_hdf5(path.expanduser())
-    return load_any(path) if is_stored else read_sheet(path)
+    suffix = path.suffix.lower()
+    is_hdf5 = suffix in (".h5", ".hdf5") or h5py.is_hdf5(path.expanduser())
+    # MATLAB's newest format is HDF5 too.
+    return load_any(path) if is_hdf5 and suffix != ".mat" else read_sheet(path)
 
 
 def _content(given: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,16 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.errors import InputError, SettingError
-from mcrelay.storage.spreadsheet import Sheet, column_key, read_sheet
+from mcrelay.storage.positions import node_places, node_roles
+from mcrelay.storage.spreadsheet import read_sheet
 from mcrelay.underwater.field import MOST_NODES, SIDE, Field
 
 _SINK = np.array([SIDE / 2, SIDE, 0])
 _USUAL_SOURCES, _DRAWS = 4, 200
 _SHALLOWEST = 0.7
 _MOST_METRES = 1e7
-_COLUMNS = {"x": ("x",), "y": ("y",), "depth": ("depth", "z")}
-_ROLES = {"sink": "sink", "source": "source", "relay": "", "node": "", "sensor": "", "": ""}
-_SUMMARY = re.compile(r"(grand_|sub_?)?(total|sum|mean|average|avg)s?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,62 +80,15 @@ def placements(field: Field, seed: int) -> Iterator[Layout]:
         yield with_sources(np.vstack([_SINK, places[: field.nodes - 1]]), 0, field)
 
 
-def _column(sheet: Sheet, axis: str) -> int | None:
-    keys = [name + unit for name in _COLUMNS[axis] for unit in ("", "_m")]
-    found = [column for column in map(sheet.find, keys) if column is not None]
-    if len(found) > 1:
-        raise InputError(f"{sheet.path} has more than one column for {axis}")
-    return found[0] if found else None
-
-
-def _refuse_summaries(sheet: Sheet) -> None:
-    for line, cells in sheet.rows:
-        if _SUMMARY.fullmatch(column_key(label := next(filter(None, cells)))):
-            raise InputError(f"{sheet.path}, line {line}: {label!r} is not a node; delete that row")
-
-
-def _coordinates(sheet: Sheet) -> NDArray[np.float64]:
-    columns = [_column(sheet, axis) for axis in _COLUMNS]
-    if not any(sheet.headings) and len(sheet.headings) == 3:
-        columns = [0, 1, 2]
-    if None in columns:
-        found = ", ".join(filter(None, sheet.headings)) or f"{len(sheet.headings)} without a header"
-        raise InputError(f"{sheet.path} needs columns x, y and depth, in metres; it has {found}")
-    places = np.transpose([sheet.numbers(column or 0, may_be_missing=False) for column in columns])
-    if (places[:, 2] <= 0).all():  # z, pointing up
-        places[:, 2] = np.abs(places[:, 2])
-    return places
-
-
-def _roles(sheet: Sheet) -> list[str]:
-    columns = [column for column in map(sheet.find, ("role", "type")) if column is not None]
-    if not columns:
-        for column in range(len(sheet.headings)):
-            if "sink" in map(str.lower, sheet.texts(column)):
-                raise InputError(
-                    f"{sheet.path}: column {sheet.column_name(column)} seems to hold the nodes' "
-                    "roles; give it the heading role"
-                )
-        return ["sink"] + [""] * (len(sheet.rows) - 1)
-    for (line, _), text in zip(sheet.rows, sheet.texts(columns[0]), strict=True):
-        if text.lower() not in _ROLES:
-            problem = f"a role is sink, source, relay or empty, not {text[:40]!r}"
-            raise InputError(
-                f"{sheet.path}, column {sheet.column_name(columns[0])}, line {line}: {problem}"
-            )
-    return [_ROLES[text.lower()] for text in sheet.texts(columns[0])]
-
-
 def given_layout(positions: Any, field: Field) -> Layout:
     """From a CSV file, or from rows of x, y and depth with the sink first."""
     if isinstance(positions, Layout):
         places, names, origin = positions.positions, positions.names, "the layout"
-        roles = ["source" * (node in positions.sources) for node in range(len(places))]
+        roles = ["source" if node in positions.sources else "" for node in range(len(places))]
         roles = ["sink" if node == positions.sink else role for node, role in enumerate(roles)]
     elif isinstance(positions, str | os.PathLike):
         sheet = read_sheet(positions)
-        _refuse_summaries(sheet)
-        places, roles, origin = _coordinates(sheet), _roles(sheet), sheet.path
+        places, roles, origin = node_places(sheet), node_roles(sheet), sheet.path
         names = tuple(f"the node on line {line}" for line, _ in sheet.rows)
     else:
         places, names, origin = positions, (), "positions"
