@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,16 @@ def test_other_commands_take_one_too(cli):
         ("out = 'a\\b.h5'\nrelays = 1:3", "study.toml: text and ranges need quotes"),
         ("r\0e\0", "save it as UTF-8"),
         ("[scenario", "this is not TOML"),
+        ("slots = 20\u202f000", "narrow no-break space (U+202F)"),
+        ("\u200brelays = 2", "zero width space"),
+        ("relaying = \u201cdf\u201d", "left double quotation mark"),
+        ("snr_db = \u22125", "minus sign"),
+        ("relays = 2\x1a", "control character (U+001A)"),
+        ("out = été.h5", "text and ranges need quotes"),
+        ("eavesdropper = False", "in lower case"),
+        ("rate = 0,5", "write a number as 0.5"),
+        ("rate = .5  # bits", "write a number as 0.5"),
+        ("out = 2024-05-01", "as a time or a date; text and ranges need quotes"),
         ("zzz = 1", "no key zzz; see mcrelay run --help"),
         ("learner = 'tql'", "learner belongs to `train`"),
         ('out = "C:\\new\\runs.h5"', "single quotes"),
@@ -69,9 +80,29 @@ def test_other_commands_take_one_too(cli):
     ],
 )
 def test_mistakes_are_named(cli, text, message):
-    Path("study.toml").write_text(text)
+    Path("study.toml").write_text(text, "utf-8")
     status, _, err = cli("run --config study.toml")
     assert status == 2 and message in err and len(err.splitlines()) == 1
+
+
+def test_a_no_break_space_is_named(cli):
+    shutil.copy(Path(__file__).parent / "data" / "inputs" / "nbsp.toml", "study.toml")
+    status, _, err = cli("run --config study.toml")
+    assert status == 2 and "no-break space (U+00A0)" in err and "line 2" in err
+
+
+@pytest.mark.parametrize("values", ["10:10:30", "[0, 10:10:30]"])
+def test_a_range_that_toml_reads_as_a_time_needs_quotes(cli, values):
+    Path("study.toml").write_text(f"[vary]\nsnr_db = {values}")
+    status, _, err = cli("sweep --config study.toml")
+    assert status == 2 and "snr_db = 10:10:30 as a time" in err and "need quotes" in err
+
+
+@pytest.mark.parametrize("text", ["out = 'étude.h5'", "slots =\xa0100"])
+def test_only_comments_may_be_in_another_encoding(cli, text):
+    Path("study.toml").write_text(text, "cp1252")
+    status, _, err = cli("run --config study.toml")
+    assert status == 2 and "save it as UTF-8" in err
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Study files: a command's flags, as TOML."""
 
 import argparse
+import datetime
 import difflib
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,20 +17,49 @@ from mcrelay.study.sweep_request import owners
 
 _SECTIONS = ("scenario", "field", "simulation", "learning")
 _MOST_CHARACTERS = 10**7
+_QUOTES = 'text and ranges need quotes, as in "df" or "10:5:30"'
 _BACKSLASHES = "write a path with / or in 'single quotes'"
+
+
+def _is_undecoded(text: str) -> bool:
+    """Whether it has bytes that are not UTF-8. Only comments may have those."""
+    return any(unicodedata.category(character) == "Cs" for character in text)
 
 
 def _diagnose(text: str, complaint: str) -> str:
     """The likely mistake behind a complaint of the TOML parser."""
-    number = re.search(r"at line (\d+)", complaint)
-    line = text.split("\n")[int(number[1]) - 1 if number else -1]
-    if "\0" in text:  # as in UTF-16
+    place = re.search(r"at line (\d+), column (\d+)", complaint)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    rest = line[int(place[2]) - 1 :] if place else ""
+    culprit = rest[:1]
+    if "\0" in text or _is_undecoded(culprit):  # UTF-16 is full of zeros
         return "save it as UTF-8"
+    if not (culprit.isalpha() or (culprit.isascii() and culprit.isprintable())):
+        name = unicodedata.name(culprit, "control character").lower()
+        return f"TOML does not allow this {name} (U+{ord(culprit):04X}); retype it in plain ASCII"
     if "\\" in line:
         return _BACKSLASHES
+    if re.match(r"(true|false)\b", rest, re.IGNORECASE):
+        return "write true and false in lower case"
+    if re.search(r"=\s*-?(\d+(,\d+)+|\.\d+|\d+\.)\s*(#|$)", line):
+        return "write a number as 0.5 or 20000, and a list in [brackets]"
     if complaint.startswith(("Invalid value", "Expected newline", "Unclosed array")):
-        return 'text and ranges need quotes, as in "df" or "10:5:30", and lists need commas'
+        return f"{_QUOTES}, and lists need commas"
     return "this is not TOML"
+
+
+def _refuse_misread(path: str, key: str, value: Any) -> None:
+    """Values that are good TOML, but not what their writer meant."""
+    if isinstance(value, dict):
+        for name, each in value.items():
+            _refuse_misread(path, name, each)
+    elif isinstance(value, list):
+        for each in value:
+            _refuse_misread(path, key, each)
+    elif isinstance(value, datetime.date | datetime.time):
+        raise InputError(f"{path}: TOML reads {key} = {value} as a time or a date; {_QUOTES}")
+    elif isinstance(value, str) and _is_undecoded(value):
+        raise InputError(f"{path}: {key} has letters in another encoding; save it as UTF-8")
 
 
 def _read(path: str) -> dict[str, Any]:
@@ -93,11 +124,14 @@ def read_config(path: str, parser: Parser) -> dict[str, Any]:
     }
     arguments: dict[str, Any] = {}
     for key, value in _entries(_read(path)):
+        _refuse_misread(path, key, value)
         name = flag(axis_name(key))
         if name not in actions and (home := parser.home_of(name)):
             raise InputError(f"{path}: {key} belongs to {home}")
         if not (action := actions.get(name)):
-            known = [*map(axis_name, actions), *_SECTIONS * isinstance(value, dict)]
+            known = list(map(axis_name, actions))
+            if isinstance(value, dict):
+                known += _SECTIONS
             near = difflib.get_close_matches(axis_name(key), known, n=1)
             hint = f"the nearest is {near[0]}" if near else f"see {parser.prog} --help"
             raise InputError(f"{path}: there is no key {key}; {hint}")
