@@ -75,6 +75,15 @@ def test_mat_has_the_axes_first_and_the_policies_last(study):
         np.testing.assert_array_equal(mat[name], np.moveaxis(study.array("cop", part=part), 0, -1))
 
 
+@pytest.mark.parametrize("name", ["source_snr_db", "relay_snr_db", "eavesdropper_snr_db"])
+def test_an_unset_snr_is_nan_and_only_no_stall_limit_is_infinite(name):
+    mcrelay.export(made_up(stall_limit=None), "fixed.mat")
+    scenario = loadmat("fixed.mat", simplify_cells=True)["scenario"]
+    assert np.isnan(scenario[name]) and scenario["stall_limit"] == np.inf
+    mcrelay.export([made_up(**{name: value}) for value in (10, None)], "axis.mat")
+    np.testing.assert_array_equal(loadmat("axis.mat")[name], [[10], [np.nan]])
+
+
 def test_mat_keeps_axes_that_are_not_numbers_as_cells():
     gains = [(1, 2, 3), 5]
     results = [made_up(relaying=mode, gain_re_db=gain) for mode in ("af", "df") for gain in gains]

@@ -21,25 +21,28 @@ from mcrelay.study.tidy import (
     varying,
 )
 
+_LIMITS = ("stall_limit",)
+"""Where `none` means infinity. For any other setting it means unset."""
+
 
 def _identifier(setting: str) -> str:
     """MATLAB's names are ASCII and begin with a letter, which a rule's parameters need not."""
     return re.sub(r"^_|[^\x00-\x7f]", lambda odd: f"u{ord(odd[0]):x}", exported_name(setting))
 
 
-def _value(setting: Any) -> Any:
-    """Numbers become doubles, as MATLAB rounds whatever meets an integer. No limit is Inf."""
-    if isinstance(setting, str | bool):
-        return setting
-    return math.inf if setting is None else np.array(setting, float)
+def _value(name: str, setting: Any) -> Any:
+    """Numbers become doubles, as MATLAB rounds whatever meets an integer."""
+    if setting is None:
+        return math.inf if name in _LIMITS else math.nan
+    return setting if isinstance(setting, str | bool) else np.array(setting, float)
 
 
 def _cells(values: Sequence[Any]) -> NDArray[np.object_]:
     return np.fromiter(values, object, len(values))
 
 
-def _axis(settings: Sequence[Any]) -> NDArray[Any]:
-    values = list(map(_value, settings))
+def _axis(name: str, settings: Sequence[Any]) -> NDArray[Any]:
+    values = [_value(name, setting) for setting in settings]
     is_plain = not any(isinstance(setting, str | tuple) for setting in settings)
     return (np.array(values) if is_plain else _cells(values)).reshape(-1, 1)
 
@@ -77,15 +80,16 @@ def _variables(results: Sequence[Result]) -> dict[str, Any]:
     for name in dict.fromkeys(name for result in results for name in parameters(result)):
         values = np.array([parameters(result).get(name) for result in results], float)
         arrays.setdefault("parameters", {})[_identifier(name)] = on_grid(values)
-    fixed = {name: _value(value) for name, value in settings[0].items() if name not in names}
+    axes = list(map(_identifier, names)) or ["scenario"]
+    fixed = {name: _value(name, value) for name, value in settings[0].items() if name not in names}
     return {
         **{
-            _identifier(name): _axis(list(values))
+            _identifier(name): _axis(name, list(values))
             for name, values in zip(names, places, strict=False)
         },
         **arrays,
         "policies": _cells(list(places[-1])),
-        "dimensions": _cells([*map(_identifier, names), *["scenario"] * (not names), "policies"]),
+        "dimensions": _cells([*axes, "policies"]),
         "scenario": fixed,
         "seed": np.array(list(dict.fromkeys(result.seed for result in results)), np.int64),
     }
