@@ -4,6 +4,7 @@ import dataclasses
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import h5py
 import numpy as np
@@ -128,6 +129,34 @@ def test_users_text_is_shown_as_typed():
         save(ax.figure, "a.svg", False)
     picture = Path("a.svg").read_text("utf-8")
     assert all(f"{name}</text>" in picture for name in [*names, "$^$"])
+
+
+@pytest.mark.filterwarnings("error")  # as for a glyph that the font lacks
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("a\x1b[0m", r"a\x1b[0m"),
+        ("a\0\tb", r"a\x00\tb"),
+        ("a\udce9\uffff", r"a\udce9\uffff"),
+        ("<a>--&", "<a>--&"),
+    ],
+)
+def test_any_name_gives_a_sound_picture(name, shown):
+    zero = made_up(Estimate(0.0, 0.0, 0.0), name + "!")
+    ax = plot([made_up(policy=name), zero], labels=name, title=name)
+    for kind in ("png", "pdf", "svg"):
+        save(ax.figure, f"a.{kind}")
+    ElementTree.parse("a.svg")
+    with pyplot.rc_context({"svg.fonttype": "none"}):
+        save(ax.figure, "text.svg")
+    texts = [each.text for each in ElementTree.parse("text.svg").findall(".//{*}text")]
+    assert texts.count(shown) == 3  # the tick, the legend and the title
+
+
+def test_a_second_plot_leaves_the_axes_labels_as_they_are():
+    ax = plot(([1, 2], [0.1, 0.2]))
+    ax.set_xlabel(r"$\gamma$")
+    assert plot(([1, 2], [0.3, 0.4]), ax=ax).get_xlabel() == r"$\gamma$"
 
 
 def test_a_second_plot_adds_to_the_axes():

@@ -147,9 +147,8 @@ def draw_metric(
 
     notes = draw_curves(ax, curves, _suits_log(ax, curves, y) if log is None else log)
     headings = sheet_titles(sheets[0], x, y) if sheets else ("", "")
-    finish(
-        ax,
-        title_of(x) or ax.get_xlabel() or headings[0],
-        title_of(y) or ax.get_ylabel() or headings[1],
-    )
+    # A heading never replaces a label that the axes already have.
+    x_label = title_of(x) or ("" if ax.get_xlabel() else headings[0])
+    y_label = title_of(y) or ("" if ax.get_ylabel() else headings[1])
+    finish(ax, x_label, y_label)
     add_caption(ax, [*shared_settings([entry.result.scenario for entry in entries], x), *notes])

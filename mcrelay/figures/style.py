@@ -1,6 +1,7 @@
 """How every figure looks, whatever it shows. No global setting of matplotlib is changed."""
 
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ _INCHES = (5.4, 4.2)
 _OUR_FIGURE, _CAPTION = "mcrelay-figure", "mcrelay-caption"
 _MOST_INSIDE, _LEGEND_ROWS = 6, 18
 _CAPTION_POINTS, _CAPTION_LETTERS_PER_INCH = 7, 19
+# Control characters, a file name's undecodable bytes and non-characters: XML forbids them.
+_UNPRINTABLE = ("Cc", "Cs", "Cn")
 
 
 def new_axes(with_pyplot: bool = True) -> "Axes":
@@ -52,9 +55,16 @@ def heighten(ax: "Axes", factor: float) -> None:
         figure.set_figheight(_INCHES[1] * factor)
 
 
+def _visible(character: str) -> str:
+    if character != "\n" and unicodedata.category(character) in _UNPRINTABLE:
+        return character.encode("unicode_escape").decode()
+    return character
+
+
 def literal(text: str) -> str:
     """Text that matplotlib shows as it is: no formula, and no hiding from the legend."""
-    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
+    shown = "".join(map(_visible, text)).replace("$", r"\$")
+    return "\N{ZERO WIDTH SPACE}" + shown if shown.startswith("_") else shown
 
 
 def looks(ax: "Axes", families: Sequence[str]) -> list[dict[str, Any]]:
@@ -83,8 +93,10 @@ def use_whole_ticks(axis: Any) -> None:
 
 def finish(ax: "Axes", x_label: str, y_label: str, is_dense: bool = False) -> None:
     """Add the axes' labels, the grid and the legend, which stands aside if there is no room."""
-    ax.set_xlabel(literal(x_label))
-    ax.set_ylabel(literal(y_label))
+    if x_label:
+        ax.set_xlabel(literal(x_label))
+    if y_label:
+        ax.set_ylabel(literal(y_label))
     ax.set_axisbelow(True)
     ax.grid(which="major", color="0.85", linewidth=0.6)
     ax.grid(which="minor", color="0.94", linewidth=0.4)
@@ -113,7 +125,7 @@ def add_caption(ax: "Axes", sentences: Iterable[str]) -> None:
         lines += old.get_text().splitlines()
         old.remove()
     for sentence in sentences:
-        wrapped = textwrap.fill(literal(sentence), max(20, int(inches * _CAPTION_LETTERS_PER_INCH)))
+        wrapped = literal(textwrap.fill(sentence, max(20, int(inches * _CAPTION_LETTERS_PER_INCH))))
         if wrapped not in "\n".join(lines):
             lines.append(wrapped)
     if lines:
