@@ -136,7 +136,7 @@ def test_row_numbers_may_stand_beside_several_x_columns():
 
 
 def test_a_remark_may_stand_beside_the_end_of_a_shorter_curve():
-    curves = drawn(saved("A,,B,,\nX,Y,X,Y,remark\n0,0.5,1,0.4,\n5,0.1,,,blurred"))
+    curves = drawn(saved("A,,B,,Remarks\nX,Y,X,Y,quality\n0,0.5,1,0.4,\n5,0.1,,,blurred"))
     assert curves == {"A": [[0, 0.5], [5, 0.1]], "B": [[1, 0.4]]}
 
 

@@ -35,7 +35,8 @@ def side_by_side(sheet: Sheet) -> list[tuple[str, Sheet]]:
     spans = list(pairwise([*starts, len(sheet.headings)]))
     if len(spans) < 2 or any(stop - start < 2 for start, stop in spans):
         return [("", sheet)]
-    is_named = [column for column, cell in enumerate(sheet.title) if cell] == starts
+    above = sheet.title[: starts[-1] + 1]
+    is_named = [column for column, cell in enumerate(above) if cell] == starts
     parts = [(sheet.title[a] if is_named else "", sheet.part(a, b)) for a, b in spans]
     return [(name, part) for name, part in parts if part.rows] or [("", sheet)]
 
