@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _LINEAR = ("throughput", "delay", "secure_throughput", *PERCENTILES)
 """The other metrics are probabilities."""
+_MOST_PROBABILITY = 1.1
+"""Points digitised from a printed log axis overshoot 1 by a few percent."""
 
 
 def _place(value: Any) -> float | str:
@@ -93,7 +95,7 @@ def _own_curves(source: Source, x: str, y: str) -> list[Curve]:
 
 
 def _check_probabilities(source: Source, curve: Curve, y: str) -> None:
-    excess = [point.value for point in curve.points if point.value > 1]
+    excess = [point.value for point in curve.points if point.value > _MOST_PROBABILITY]
     if excess and y and y not in _LINEAR:
         cause = (
             "if its x values are in a row, lay them out in a column; if it has percentages, divide"
@@ -145,9 +147,8 @@ def draw_metric(
 
     notes = draw_curves(ax, curves, _suits_log(ax, curves, y) if log is None else log)
     headings = sheet_titles(sheets[0], x, y) if sheets else ("", "")
-    finish(
-        ax,
-        title_of(x) or ax.get_xlabel() or headings[0],
-        title_of(y) or ax.get_ylabel() or headings[1],
-    )
+    # A heading never replaces a label that the axes already have.
+    x_label = title_of(x) or ("" if ax.get_xlabel() else headings[0])
+    y_label = title_of(y) or ("" if ax.get_ylabel() else headings[1])
+    finish(ax, x_label, y_label)
     add_caption(ax, [*shared_settings([entry.result.scenario for entry in entries], x), *notes])
