@@ -193,14 +193,16 @@ class Scenario(Settings):
         return (*["correlation"] * self.is_outdated, *changed)
 
     @property
-    def unused(self) -> tuple[str, ...]:
-        """The fields that have no effect here."""
-        is_unused = {
-            "rate": self.secrecy_test == "capacity",
-            "stall_limit": self.relaying != "af",
-            **dict.fromkeys(("secrecy_rate", "gain_re_db"), not self.eavesdropper),
-        }
-        return tuple(name for name in is_unused if is_unused[name])
+    def unused(self) -> dict[str, str]:
+        """The fields that have no effect here, and why."""
+        reasons = {}
+        if self.secrecy_test == "capacity":
+            reasons["rate"] = "the capacity test has no gate at the rate"
+        if self.relaying != "af":
+            reasons["stall_limit"] = "it is no deadline, and only af drops stalled packets"
+        if not self.eavesdropper:
+            reasons |= dict.fromkeys(("secrecy_rate", "gain_re_db"), "there is no eavesdropper")
+        return reasons
 
     @property
     def can_jam(self) -> bool:

@@ -229,11 +229,27 @@ def test_learning_curves_from_a_policy_file_or_a_result():
     policy = mcrelay.train(Scenario(relays=1), "tql", episodes=400)
     policy.save("tql.h5")
     for source in ("tql.h5", dataclasses.replace(made_up(), trained=policy)):
-        (line,) = curves(plot(source, x="episode")).values()
+        (line,) = curves(plot(source, y="reward")).values()
         means = policy.curve["reward"].reshape(200, 2).mean(axis=1)
         np.testing.assert_allclose(line.get_ydata(), means, atol=1e-6)
     with pytest.raises(InputError, match="is a policy"):
         plot(policy, y="cop")
+
+
+@pytest.mark.parametrize("learner", ["dql", "dql-paper", "tql"])
+def test_the_default_curve_shows_the_greedy_policy(learner):
+    scenario = Scenario(relaying="df", snr_db=15)
+    policy = mcrelay.train(scenario, learner, episodes=2000)
+    (line,) = curves(plot(policy)).values()
+    exact = mcrelay.simulate(scenario, policy, slots=1e6).waste.value
+    assert line.get_xdata()[-1] == 2000
+    assert abs(line.get_ydata()[-1] - exact) <= 8 * np.sqrt(exact / 2**16)  # twice a binomial's 4
+
+
+def test_a_learner_that_learns_nothing_has_a_flat_curve():
+    policy = mcrelay.train(Scenario(), "dql", episodes=1000, learning_rate=1e-9)
+    (line,) = curves(plot(policy)).values()
+    assert np.ptp(line.get_ydata()) < 1e-3 < 0.1 < np.ptp(policy.curve["reward"])
 
 
 def test_fills_follow_one_replica_in_small_blocks(monkeypatch):

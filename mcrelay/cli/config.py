@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mcrelay.cli.flags import parameter
 from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import InputError
 from mcrelay.study.axes import axis_name
@@ -157,7 +158,9 @@ def with_config(flags: dict[str, Any], parser: Parser) -> dict[str, Any]:
     axes = [axis for axis in stored.get("vary", []) if axis_name(axis[0]) not in {*flags, *varied}]
     merged = {name: value for name, value in stored.items() if name not in varied} | flags
     if "param" in merged:
-        merged["param"] = stored.get("param", []) + flags.get("param", [])
+        replaced = {parameter(word)[0] for word in flags.get("param", [])}
+        kept = [word for word in stored.get("param", []) if parameter(word)[0] not in replaced]
+        merged["param"] = kept + flags.get("param", [])
     if "vary" in merged:
         merged["vary"] = axes + flags.get("vary", [])
     return merged

@@ -81,14 +81,25 @@ def scenario_fields(arguments: dict[str, Any]) -> dict[str, Any]:
     return preset | given(arguments, Scenario)
 
 
+def parameter(word: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in word.partition("="))
+    if not equals:
+        raise SettingError("param", word, "must be NAME=VALUE, without spaces")
+    return name.replace("-", "_"), axis_value(value)
+
+
 def policy_settings(arguments: dict[str, Any]) -> dict[str, Any]:
     """The hyperparameters and the rules' parameters that the user gave."""
     settings = given(arguments, *LEARNERS.values())
     for word in arguments.get("param", []):
-        name, equals, value = (part.strip() for part in word.partition("="))
-        if not equals:
-            raise SettingError("param", word, "must be NAME=VALUE, without spaces")
-        settings[name.replace("-", "_")] = axis_value(value)
+        name, value = parameter(word)
+        if name in settings:
+            problem = (
+                f"{name} is given twice; to run a rule with each value, name it once for each, "
+                f"as in --policy FILE.py:NAME:{word.strip()}"
+            )
+            raise SettingError("param", word, problem)
+        settings[name] = value
     return settings
 
 

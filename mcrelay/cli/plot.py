@@ -26,8 +26,8 @@ def add_flags(parser: Parser) -> None:
     add(
         "--y",
         metavar="NAME",
-        help=f"{', '.join(METRICS)}; after --details, {', '.join(DETAILS)}; reward, loss or "
-        "epsilon for learning curves; fills for a trace; "
+        help=f"{', '.join(METRICS)}; after --details, {', '.join(DETAILS)}; greedy, reward, "
+        "loss or epsilon for learning curves; fills for a trace; "
         "routes, delivery, hops or energy under water "
         "(default: the first with something to show)",
     )

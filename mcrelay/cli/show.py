@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mcrelay.cli.console import print_json
 from mcrelay.cli.flags import add_json
 from mcrelay.cli.parser import Parser
@@ -33,9 +35,11 @@ def print_results(results: "Results | Sweep | RouteResults", as_json: bool) -> N
 def print_policy(policy: Policy, file: str, as_json: bool) -> None:
     rewards = policy.curve["reward"]
     reward = float(rewards[-max(1, len(rewards) // 10) :].mean()) if len(rewards) else None
+    trials = policy.curve["greedy"][np.isfinite(policy.curve["greedy"])].tolist()
     recipe = policy.recipe.as_dict()
     if as_json:
         facts = {"file": file, "learner": policy.name, "seed": policy.seed, "final_reward": reward}
+        facts["final_waste"] = trials[-1] if trials else None
         print_json({**facts, "scenario": policy.scenario.as_dict(), "recipe": recipe})
         return
     flags = ", ".join(f"{name}={spelled(value)}" for name, value in recipe.items())
@@ -44,7 +48,9 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
         f"Learner    {policy.name}, seed {policy.seed}",
         f"Recipe     {flags}",
     ]
-    if reward is not None:
+    if trials:
+        lines += [f"Waste      {trials[-1]:.2g} in a short last trial; `run` measures it well"]
+    elif reward is not None:
         lines += [f"Reward     {reward:.4f} a step in the last tenth of training, with exploration"]
     print(wrapped(lines, 11), f"File: {file}", sep="\n", flush=True)
 

@@ -16,10 +16,11 @@ from mcrelay.policies.catalogue import SOLVED_BY_DEFAULT
 
 
 def add_flags(parser: Parser) -> None:
-    parser.elsewhere = dict.fromkeys(map(flag, [*Options.names(), "resume", "threads"]), "`run`")
+    parser.elsewhere = dict.fromkeys(map(flag, [*Options.names(), "resume"]), "`run`")
     parser.elsewhere["--vary"] = "`sweep --exact`"
     add_policies(parser, SOLVED_BY_DEFAULT)
     add_output(parser, "the results file (default: a new one under outputs/)")
+    run.add_threads(parser)
     add_settings(parser, "training", Options, only=["seed", "train_seeds"])
     add_scenario(parser)
     add_hyperparameters(parser)

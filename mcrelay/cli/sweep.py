@@ -33,6 +33,7 @@ def main(arguments: dict[str, Any], command: str) -> int:
         arguments.get("policy"),
         vary,
         given(arguments, Options) | policy_settings(arguments),
+        arguments,
     )
     for name in sweep.axes.keys() & arguments:
         raise SettingError(name, arguments[name], "cannot be both fixed and varied")

@@ -2,6 +2,14 @@
 
 from mcrelay.engine.options import Options
 from mcrelay.result import Result
+from mcrelay.study.obstacles import can_run
+
+
+def _how_to_see_further(result: Result) -> str:
+    """Names only the methods that take this policy and scenario."""
+    methods = {"`solve`": Options(exact=True), "--rare": Options(rare=True, slots=10**13)}
+    usable = [name for name, each in methods.items() if can_run(result, each)]
+    return f"{' or '.join(usable) or 'more --slots'} can see further"
 
 
 def cautions(result: Result, options: Options) -> tuple[str, ...]:
@@ -28,7 +36,7 @@ def cautions(result: Result, options: Options) -> tuple[str, ...]:
     if result.waste and result.waste.low is None:
         notes.append("no intervals: too few slots for independent batches of one replica")
     if result.cop and not result.cop.value:
-        notes.append("no connection outage was seen; `solve` or --rare can see further")
+        notes.append(f"no connection outage was seen; {_how_to_see_further(result)}")
     if result.relay_use and not result.secure_throughput:
         notes.append("no secure throughput: a failed frame does not say which packet was heard")
     if not (result.counts["delivered"] + result.counts["drop"]).any():

@@ -1,11 +1,12 @@
 """How much to simulate, and on what."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 from mcrelay.errors import SettingError
+from mcrelay.lanes.layout import BLOCK, LANES, relay_dtype
 from mcrelay.result import METRICS, Estimate
 from mcrelay.scenario import Scenario
 from mcrelay.settings import SEEDS, Choice, OrNone, Real, Settings, Switch, Whole, checked, setting
@@ -101,11 +102,6 @@ class Options(Settings):
     def check_fits(self, scenario: Scenario) -> None:
         if self.precision and self.precision_of in scenario.impossible_events:
             raise SettingError("precision_of", self.precision_of, "is always 0 in this scenario")
-        births = 8 * scenario.relays * scenario.buffer * self.details
-        most = _MOST_STATE_BYTES // (replica_bytes(scenario) + births)
-        if min(self.replicas or 0, self.slots) > most:
-            problem = f"must be at most {most:,} with buffers this large, to stay within 1 GiB"
-            raise SettingError("replicas", self.replicas, problem)
 
 
 @dataclass(frozen=True)
@@ -121,10 +117,21 @@ class Workers:
     """Whether the executor's workers share those cores."""
 
 
-def replica_bytes(scenario: Scenario) -> int:
-    """About how much memory one replica takes."""
-    packets = scenario.buffer if scenario.relaying == "af" else 0
-    return 4 * scenario.relays * (packets + 10) + 128
+def replica_bytes(scenario: Scenario, reads: Collection[str] = (), details: bool = False) -> int:
+    """The memory that one replica takes, under a rule that reads these fields."""
+    has_births = details or "head_age" in reads
+    has_packets = has_births or scenario.relaying == "af" or {"head_snr", "snrs"} & {*reads}
+    ring = 4 * (scenario.buffer | 1) * (1 + has_births) if has_packets else 0
+    depth = min(scenario.buffer + 2, 8) if has_packets else 1
+    block = BLOCK.itemsize + scenario.relays * relay_dtype(depth).itemsize
+    return block // LANES + scenario.relays * ring + (4096 if details else 0)
+
+
+def check_replicas_fit(scenario: Scenario, options: Options, reads: Collection[str]) -> None:
+    most = _MOST_STATE_BYTES // replica_bytes(scenario, reads, options.details)
+    if min(options.replicas or 0, options.slots) > most:
+        problem = f"must be at most {most:,} with buffers this large, to stay within 1 GiB"
+        raise SettingError("replicas", options.replicas, problem)
 
 
 def thread_count(threads: int | None) -> int:

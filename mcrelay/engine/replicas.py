@@ -159,11 +159,12 @@ class Replicas:
 
     def take_pooled(self) -> Counts:
         """With details, the actions and delays of all replicas since the last call."""
-        return {
-            part: np.sum(self._take(part), axis=0)
-            for part in ("actions", "delays")
-            if self._ledgers
-        }
+        pooled = {}
+        for part in ("actions", "delays") if self._ledgers else ():
+            pooled[part] = sum(getattr(ledger, part) for ledger in self._ledgers)
+            for ledger in self._ledgers:
+                getattr(ledger, part)[:] = 0
+        return pooled
 
     def take_longest_stall(self) -> int:
         """The longest that a head packet has stalled since the last call."""

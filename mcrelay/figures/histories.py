@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from mcrelay.errors import InputError
 from mcrelay.figures.style import MOST_NAMED, literal, looks, use_whole_ticks
+from mcrelay.learn.curve import Curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LEARNING = {"reward": "Mean reward per step", "loss": "Loss", "epsilon": "Exploration rate ε"}
+LEARNING = {
+    "greedy": "Waste of the greedy policy",
+    "reward": "Mean reward per step, with exploration",
+    "loss": "Loss",
+    "epsilon": "Exploration rate ε",
+}
 """What a learning curve records, and each axis's label."""
 
 _BINS, _MARKERS = 200, 8
@@ -22,7 +29,10 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class History:
-    """For each bin of `width` steps: its middle, and the values' mean and extremes in it."""
+    """For each bin of `width` steps: its middle, and the values' mean and extremes in it.
+
+    A width of 0 stands for single trials, at any times.
+    """
 
     width: int
     time: Floats
@@ -57,10 +67,17 @@ def summarise(blocks: Iterable[NDArray[Any]], steps: range, bins: int = _BINS) -
     ]
 
 
-def learning_history(values: ArrayLike) -> History:
-    """From one value an episode."""
-    column = np.asarray(values, float).reshape(-1, 1)
-    return summarise([column], range(1, len(column) + 1))[0]
+def learning_history(curve: Curve, y: str) -> History:
+    values = curve[y].astype(float)
+    if y != "greedy":
+        return summarise([values.reshape(-1, 1)], range(1, len(values) + 1))[0]
+    (trials,) = np.isfinite(values).nonzero()
+    if not len(trials):
+        raise InputError(
+            "this policy was saved without trials of its greedy self; train it again, or plot "
+            "--y reward, which includes exploration"
+        )
+    return History(0, trials + 1.0, values[trials], values[trials], values[trials])
 
 
 def draw_histories(
@@ -89,7 +106,7 @@ def draw_histories(
             shade = {"color": look["color"], "alpha": 0.14 / len(histories), "linewidth": 0}
             ax.fill_between(history.time, history.least, history.most, **shade)
     notes = []
-    if (widths := sorted({history.width for history in histories})) != [1]:
+    if max(widths := sorted({history.width for history in histories})) > 1:
         spans = " or ".join(f"{width:,}" for width in widths)
         notes.append(f"Lines: means over {spans} {step}s. Shading: the least to the most.")
     if len(histories) > MOST_NAMED:

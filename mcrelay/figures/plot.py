@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mcrelay.errors import InputError, SettingError, optional
 from mcrelay.figures.curves import Curve
 from mcrelay.figures.grouping import Labels
@@ -23,14 +25,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TIME_OF = {**dict.fromkeys(LEARNING, "episode"), "fills": "slot"}
-_USUAL_OVER = {"episode": "reward", "slot": "fills"}
+_USUAL_OVER = {"episode": "greedy", "slot": "fills"}
 
 
 def _axes(sources: Sequence[Source], x: str | None, y: str | None) -> tuple[str, str]:
     """The names of x and y, which are empty where the results must decide."""
-    x = axis_name(str(x or ""))
+    x, given = axis_name(str(x or "")), y
     policies = [source.name for source in sources if isinstance(source.content, Policy)]
-    y = y or _USUAL_OVER.get(x) or ("reward" if policies else "")
+    y = y or _USUAL_OVER.get(x) or ("greedy" if policies else "")
+    curves = [source.content.curve for source in sources if isinstance(source.content, Policy)]
+    if not given and y == "greedy" and any(np.isnan(curve[y]).all() for curve in curves):
+        y = "reward"  # all that a policy of format 1 has
     y = checked("y", y, Choice((*METRICS, *DETAILS, *_TIME_OF))) if y else ""
     if policies and y not in LEARNING:
         problem = f"{policies[0]} is a policy, which has only {', '.join(LEARNING)}; run it first"
@@ -80,8 +85,8 @@ def plot(
     A source is a file's path, a `Sweep`, a run's results, a `Result` or a list of them, a `Policy`,
     or a curve of your own: a CSV file, `(x, y)` or `(x, y, low, high)`.
 
-    `x` is a setting or `policy`. `y` is a metric, or `reward`, `loss` or `epsilon` for learning
-    curves, or `fills` for one `replica` of a traced run. `where`, such as `{"relays": [2, 3]}`, and
+    `x` is a setting or `policy`. `y` is a metric, or `greedy`, `reward`, `loss` or `epsilon` for
+    learning curves, or `fills` for one `replica` of a traced run. `where`, such as `{"relays": [2, 3]}`, and
     `policies` choose among the results. `labels` has a text for each curve or for each source, or
     maps old words to new ones. `log` overrides the choice of scale for y.
     """

@@ -154,9 +154,10 @@ def draw_routes(
             raise InputError("these files have different layouts; draw each field alone")
         notes = _draw_field(ax, first.layout, results, texts)
     elif y in LEARNING:
-        histories = [learning_history(r.routes.curve[y]) for r in results if r.routes]
+        histories = [learning_history(r.routes.curve, y) for r in results if r.routes]
         notes = draw_histories(ax, histories, texts, "episode", y == "loss" if log is None else log)
-        finish(ax, "Episode", LEARNING[y], is_dense=True)
+        title = "Objective of the greedy routes" if y == "greedy" else LEARNING[y]
+        finish(ax, "Episode", title, is_dense=True)
     else:
         notes = _draw_metric(ax, results, texts, y, bool(log))
     shared = [line for line in first.describe() if all(line in o.describe() for o in others)]

@@ -55,11 +55,13 @@ def draw_learning(
     policies = [entry.result.trained for _, entry in named if entry.result.trained]
     notes = draw_histories(
         ax,
-        [learning_history(policy.curve[y]) for policy in policies],
+        [learning_history(policy.curve, y) for policy in policies],
         choose_labels([name for name, _ in named], sources, labels),
         "episode",
         is_log=y == "loss" if log is None else log,
     )
+    if y == "greedy":
+        notes.append("Each point is a short trial from empty buffers, with no exploration.")
     finish(ax, "Episode", LEARNING[y], is_dense=len(policies) > 1)
     add_caption(ax, [*shared_settings([policy.scenario for policy in policies]), *notes])
 

@@ -1,17 +1,26 @@
 """The learning curve."""
 
-from typing import Any
-
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.storage.formats import put_array
+from mcrelay.storage.formats import get_members, put_array
 
-CURVE = np.dtype([("epsilon", np.float32), ("reward", np.float32), ("loss", np.float32)])
-"""An episode's share of random actions, mean reward a step, and mean squared TD error."""
-
+CURVE = np.dtype([(name, np.float32) for name in ("epsilon", "reward", "loss", "greedy")])
+"""An episode's share of random actions, mean reward a step and loss. `greedy` is the score of the
+policy so far, played with no exploration; it is NaN after the episodes that end in no trial."""
 Curve = NDArray[np.void]
+_TRIALS = 20
+
+
+def new_curve(episodes: int) -> Curve:
+    return np.full(episodes, np.nan, CURVE)
+
+
+def trial_episodes(episodes: int) -> set[int]:
+    """Evenly spaced, and closer at first, where most is learned."""
+    counts = np.append(np.linspace(1, episodes, _TRIALS), np.geomspace(1, episodes, _TRIALS))
+    return set((counts.round().astype(int) - 1).tolist())
 
 
 def put_curve(group: h5py.Group, curve: Curve) -> None:
@@ -21,7 +30,8 @@ def put_curve(group: h5py.Group, curve: Curve) -> None:
 
 def get_curve(group: h5py.Group) -> Curve:
     """It is empty if there is none."""
-    columns: list[Any] = [
-        group[f"curve/{name}"][()] if "curve" in group else [] for name in CURVE.names or ()
-    ]
-    return np.asarray(np.rec.fromarrays(columns, CURVE))
+    stored = get_members(group, "curve")
+    curve = new_curve(len(stored.get("epsilon", ())))
+    for name, column in stored.items():
+        curve[name] = column[()]
+    return curve

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mcrelay.errors import DivergenceError
-from mcrelay.learn.curve import CURVE, Curve
+from mcrelay.learn.curve import Curve, new_curve, trial_episodes
 from mcrelay.learn.mlp import MLP, Array
 from mcrelay.learn.recipes import DeepRecipe
 from mcrelay.learn.replay import Replay
@@ -16,6 +16,9 @@ from mcrelay.progress import Progress
 class Environment(Protocol):
     def collect(self, network: MLP, epsilon: float) -> Any:
         """One episode of ε-greedy steps (Eq. 16), going on from where the last one ended."""
+
+    def score(self, network: MLP) -> float:
+        """How well the greedy policy does. Training goes on as if this had not been asked."""
 
 
 class Head(Protocol):
@@ -45,7 +48,8 @@ def train_dql(
 ) -> tuple[MLP, Curve]:
     network = head.new_network(rng)
     target, replay = network.copy(), Replay(recipe.replay_size)
-    curve = np.zeros(recipe.episodes, CURVE)
+    curve = new_curve(recipe.episodes)
+    trials = trial_episodes(recipe.episodes)
     # BLAS threads slow products this small, and could change their rounding.
     with threadpool_limits(1, "blas"), np.errstate(over="ignore", invalid="ignore"):
         for episode in range(recipe.episodes):
@@ -60,10 +64,12 @@ def train_dql(
             if (episode + 1) % recipe.target_period == 0:
                 target.parameters[:] = network.parameters
 
-            curve[episode] = epsilon, steps.rewards.sum() / len(steps.rewards), loss
+            curve[episode] = epsilon, steps.rewards.sum() / len(steps.rewards), loss, np.nan
             if not loss < head.wild_loss:
                 raise DivergenceError(
                     f"training diverged in episode {episode + 1}; try a learning rate below "
                     f"{recipe.learning_rate:g}"
                 )
+            if episode in trials:
+                curve["greedy"][episode] = environment.score(network)
     return network, curve

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mcrelay.kernels.compiler import inline
 from mcrelay.kernels.simd import where
-from mcrelay.learn.curve import CURVE, Curve
+from mcrelay.learn.curve import Curve, new_curve, trial_episodes
 from mcrelay.learn.recipes import Recipe
 from mcrelay.progress import Progress
 
@@ -21,6 +21,9 @@ class Environment(Protocol):
 
     def learn(self, q: Table, epsilon: float, discount: float, rate: float) -> tuple[float, float]:
         """One ε-greedy episode that updates `q` at each step. Returns its mean reward and loss."""
+
+    def score(self, q: Table) -> float:
+        """How well the greedy policy does. Training goes on as if this had not been asked."""
 
 
 @inline
@@ -49,10 +52,12 @@ def train_tabular(
     environment: Environment, recipe: Recipe, progress: Progress
 ) -> tuple[Table, Curve]:
     q = np.zeros((environment.states, environment.actions))
-    curve = np.zeros(recipe.episodes, CURVE)
+    curve = new_curve(recipe.episodes)
+    trials = trial_episodes(recipe.episodes)
     for episode in range(recipe.episodes):
         progress("training", episode, recipe.episodes)
         epsilon = recipe.epsilon(episode)
         reward, loss = environment.learn(q, epsilon, recipe.discount, recipe.learning_rate)
-        curve[episode] = epsilon, reward, loss
+        score = environment.score(q) if episode in trials else np.nan
+        curve[episode] = epsilon, reward, loss, score
     return q, curve

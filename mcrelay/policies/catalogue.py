@@ -8,6 +8,7 @@ from mcrelay.errors import InputError, SettingError
 from mcrelay.exact.limits import chain_obstacle, channel_obstacle
 from mcrelay.exact.space import equal_relays
 from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
+from mcrelay.policies.features import feature_count
 from mcrelay.rules.finding import SCHEMES
 from mcrelay.rules.rule import Rule
 from mcrelay.scenario import Scenario
@@ -37,7 +38,7 @@ RANKING = ("dql", "optimal")
 """Their policies rank the usable links, and treat equal relays alike."""
 SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 
-_MOST_TABLE_GIB = 2
+_MOST_TABLE_GIB, _MOST_TRAINING_GIB = 2, 4
 
 
 def never_leaks(policy: Runner, scenario: Scenario) -> bool:
@@ -78,6 +79,31 @@ def obstacle(name: str, scenario: Scenario) -> str | None:
         f"{Decimal(scenario.states):.3g} states by {scenario.actions} actions would need "
         f"{gibibytes:.3g} GiB, and the limit is {_MOST_TABLE_GIB} GiB"
     )
+
+
+def training_bytes(scenario: Scenario, recipe: DeepRecipe) -> int:
+    """The replay buffer, a batch, and both networks' activations for it."""
+    if isinstance(recipe, AfterstateRecipe):
+        inputs, columns = feature_count(scenario), 4 * scenario.relays
+        outputs, step = recipe.products + 1, (inputs + 1) * columns
+    else:
+        inputs, columns = 3 * scenario.relays, 2
+        outputs, step = scenario.actions, 2 * inputs + 3
+    # A hidden layer has its activations and zeros to compare them with, and the widest its slopes.
+    column = inputs + 2 * sum(recipe.layers) + max(recipe.layers) + 4 * outputs
+    steps = recipe.replay_size + recipe.episode_steps + 2 * recipe.batch_size
+    return 4 * (step * steps + column * columns * recipe.batch_size)
+
+
+def check_memory(scenario: Scenario, recipe: Settings) -> None:
+    if isinstance(recipe, DeepRecipe):
+        gibibytes = training_bytes(scenario, recipe) / 2**30
+        if gibibytes > _MOST_TRAINING_GIB:
+            problem = (
+                f"with {scenario.relays} relays, training would need {gibibytes:.3g} GiB, and the "
+                f"limit is {_MOST_TRAINING_GIB} GiB; lower this, --replay-size or --hidden"
+            )
+            raise SettingError("batch_size", recipe.batch_size, problem)
 
 
 def recipes(

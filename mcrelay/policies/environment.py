@@ -1,6 +1,8 @@
 """The relay network as the learners meet it: a block's lanes share an episode's steps."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy import float32, int32, uint32
@@ -13,15 +15,17 @@ from mcrelay.kernels.streams import lane_bits, unit_float32
 from mcrelay.lanes.block import TRAINING_STREAMS, Block
 from mcrelay.lanes.buffers import Ring
 from mcrelay.lanes.dense import LaneNetwork, best_actions, lane_network
-from mcrelay.lanes.layout import LANES, OUTCOME_SHIFT, Record
+from mcrelay.lanes.layout import COP, COUNTERS, DROP, LANES, OUTCOME_SHIFT, SOP, Record
 from mcrelay.lanes.learned import NETWORK, TABLE
+from mcrelay.lanes.loop import slot_loop
 from mcrelay.lanes.model import LaneModel, with_relaying
-from mcrelay.lanes.slot import act, close_slot, open_slot
+from mcrelay.lanes.slot import Chooser, act, close_slot, open_slot
 from mcrelay.learn.action_values import Steps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.tabular import Table, greedy, update
 from mcrelay.scenario import Scenario
 
+TRIAL_SLOTS = 512
 _index_state, _encode_state = TABLE.look, NETWORK.look
 
 
@@ -127,13 +131,32 @@ def training_block(scenario: Scenario, episode_steps: int, seed: int) -> Block:
     return Block(scenario, lanes, seed, TRAINING_STREAMS)
 
 
+def trial_waste(scenario: Scenario, seed: int, play_slots: Callable[[Block, int], None]) -> float:
+    """A policy's waste in a short run from empty buffers, on the same fading in every trial."""
+    block = Block(scenario, LANES, seed, TRAINING_STREAMS + LANES)
+    play_slots(block, TRIAL_SLOTS // 4)
+    block.fields["counts"] = 0
+    play_slots(block, TRIAL_SLOTS)
+    return float(block.fields["counts"][[COP, SOP, DROP]].sum()) / (LANES * TRIAL_SLOTS)
+
+
+def chooser_waste(scenario: Scenario, seed: int, chooser: Chooser, policy: Any) -> float:
+    def play_slots(block: Block, slots: int) -> None:
+        totals = np.zeros((len(COUNTERS), LANES), np.int64)
+        loop = slot_loop(chooser, int(block.model.relaying))
+        loop(*block.arguments, policy, slots, totals, None, 0, None)
+        block.fields["counts"] = totals
+
+    return trial_waste(scenario, seed, play_slots)
+
+
 class RelayEnvironment:
     """Networks that start empty and carry their buffers from one episode into the next."""
 
     def __init__(self, scenario: Scenario, episode_steps: int, seed: int) -> None:
         self.inputs, self.states = 3 * scenario.relays, scenario.states
         self.actions = scenario.actions
-        self._steps = episode_steps
+        self._scenario, self._seed, self._steps = scenario, seed, episode_steps
         self._block = training_block(scenario, episode_steps, seed)
         self._lanes = self._block.replicas
         self._relaying = int(self._block.model.relaying)
@@ -150,6 +173,16 @@ class RelayEnvironment:
         )
         self._is_open = True
         return Steps(states[:, : self._steps], actions, rewards, states[:, self._lanes :])
+
+    def score(self, learned: MLP | Table) -> float:
+        if isinstance(learned, MLP):
+            return chooser_waste(self._scenario, self._seed, NETWORK, self._network)
+
+        def play_slots(block: Block, slots: int) -> None:
+            learner, states = _tabular_learner(self._relaying), np.empty(LANES, uint32)
+            learner(*block.arguments, False, learned, slots, 0.0, 0.0, 0.0, states)
+
+        return trial_waste(self._scenario, self._seed, play_slots)
 
     def learn(self, q: Table, epsilon: float, discount: float, rate: float) -> tuple[float, float]:
         slots, states = self._steps // self._lanes, np.empty(self._lanes, uint32)

@@ -11,6 +11,7 @@ from mcrelay.kernels.links import AF, USABLE
 from mcrelay.kernels.outcomes import is_available
 from mcrelay.kernels.streams import Stream, uniform
 from mcrelay.lanes.afterstates import (
+    AFTERSTATES,
     AS_IS,
     FORWARDED,
     RECEIVED,
@@ -28,7 +29,7 @@ from mcrelay.learn.afterstates import WeightedSteps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
 from mcrelay.policies.afterstate_forms import lane_afterstates, weakness_range
-from mcrelay.policies.environment import lane_reward, play, training_block
+from mcrelay.policies.environment import chooser_waste, lane_reward, play, training_block
 from mcrelay.policies.features import feature_count
 from mcrelay.rare.ensemble import FILL, STALL, Particles
 from mcrelay.rare.loop import load_buffers, load_snrs
@@ -192,7 +193,7 @@ class StressedEnvironment:
     def __init__(
         self, scenario: Scenario, recipe: AfterstateRecipe, seed: int, rng: np.random.Generator
     ) -> None:
-        self._scenario, self._recipe = scenario, recipe
+        self._scenario, self._recipe, self._seed = scenario, recipe, seed
         self._block = training_block(scenario, recipe.episode_steps, seed)
         self._act, self._observe = _halves(int(self._block.model.relaying))
         self._stress = make_stress(scenario, sees_every_link=False, is_calm=not recipe.stress)
@@ -215,6 +216,10 @@ class StressedEnvironment:
         drawing = self._stress, self._stream, self._starts, recipe.restarts, recipe.stress or 0.5
         _draw_slot(block.relays, block.ring, block.model, *drawing, weights)
         self._observe(*block.arguments, self._policy, self._steps, first)
+
+    def score(self, network: MLP) -> float:
+        policy = lane_afterstates(self._scenario, network, self._recipe)
+        return chooser_waste(self._scenario, self._seed, AFTERSTATES, policy)
 
     def collect(self, network: MLP, epsilon: float) -> WeightedSteps:
         """`network` must be the same object at each call, and the steps are overwritten."""

@@ -8,7 +8,7 @@ import numpy as np
 from mcrelay.errors import SettingError
 from mcrelay.learn.curve import CURVE
 from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
-from mcrelay.policies.catalogue import LEARNERS, obstacle, recipes
+from mcrelay.policies.catalogue import LEARNERS, check_memory, obstacle, recipes
 from mcrelay.policies.features import feature_count
 from mcrelay.policies.policy import Policy
 from mcrelay.progress import Progress, silent
@@ -31,6 +31,7 @@ class Training:
             raise SettingError("learner", self.learner, problem)
         self._scenario, self.seed = scenario, checked("seed", seed, SEEDS)
         self.recipe = recipes([self.learner], hyperparameters)[self.learner]
+        check_memory(scenario, self.recipe)
 
     def run(self, progress: Progress) -> Policy:
         # Numba is slow to import, so each learner imports what it needs, and only now.

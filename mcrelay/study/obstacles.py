@@ -7,6 +7,7 @@ from mcrelay.exact.space import Groups, distinct_relays, equal_relays
 from mcrelay.policies.catalogue import LEARNERS, RANKING, Runner, never_leaks, obstacle
 from mcrelay.policies.policy import Policy
 from mcrelay.rare.sizes import check_rare, fewest_slots
+from mcrelay.result import Result
 from mcrelay.rules.finding import find_rule
 from mcrelay.rules.rule import BATCH, FRAME, LINK, Rule
 from mcrelay.rules.views import EAVESDROPPER_FIELDS
@@ -58,6 +59,8 @@ def find_obstacle(policy: Runner, scenario: Scenario, options: Options) -> str |
     if problem or not options.exact:
         return problem
     problem = chain_obstacle(scenario, interchangeable(policy, scenario))
+    if rule and rule.form in (FRAME, BATCH):  # the chain's own hint would name --rare
+        return rule_obstacle(scenario, rule)
     if rule:
         return problem or rule_obstacle(scenario, rule)
     has_lists = getattr(policy, "name", policy) in RANKING
@@ -71,3 +74,11 @@ def check_simulation(scenario: Scenario, options: Options) -> None:
         if options.slots < (fewest := fewest_slots(scenario, options.replicas)):
             problem = f"with --rare, must be at least {fewest:,} in this scenario"
             raise SettingError("slots", options.slots, problem)
+
+
+def can_run(result: Result, options: Options) -> bool:
+    try:
+        check_simulation(result.scenario, options)
+    except SettingError:
+        return False
+    return not find_obstacle(result.runner, result.scenario, options)

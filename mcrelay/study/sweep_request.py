@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from mcrelay.engine.options import Options
 from mcrelay.errors import SettingError
-from mcrelay.policies.catalogue import LEARNERS, RUN_BY_DEFAULT, recipes
+from mcrelay.policies.catalogue import LEARNERS, RUN_BY_DEFAULT, check_memory, recipes
 from mcrelay.result import Result
 from mcrelay.rules.rule import Rule
 from mcrelay.scenario import Scenario
@@ -16,6 +16,7 @@ from mcrelay.settings import Settings
 from mcrelay.study.axes import MOST_RESULTS, Axes, make_axes
 from mcrelay.study.grid import Sweep
 from mcrelay.study.obstacles import check_simulation, find_obstacle
+from mcrelay.study.remarks import unused_settings
 from mcrelay.study.request import (
     Policies,
     blank_result,
@@ -50,7 +51,7 @@ def _method(result: Result, options: Options, exact: bool, settings: Mapping[str
     scenario, name = dataclasses.replace(result.scenario), result.runner
     if isinstance(name, str) and name in LEARNERS:
         own = settings.keys() & LEARNERS[name].names()
-        recipes([name], {key: settings[key] for key in own})
+        check_memory(scenario, recipes([name], {key: settings[key] for key in own})[name])
     if result.trained:
         result.trained.check_fits(scenario, result.policy)
     if (
@@ -69,6 +70,7 @@ def request_sweep(
     policies: Policies,
     vary: Mapping[str, Any],
     settings: Mapping[str, Any],
+    given_fields: Collection[str] = (),
 ) -> Sweep:
     """A sweep that has not begun. `settings` are options and hyperparameters."""
     chosen = {name: value for name, value in settings.items() if name in Options.names()}
@@ -112,9 +114,7 @@ def request_sweep(
             notes.append(f"{label} is left out: {errors[0].problem}.")
         else:
             raise errors[0]
-    for name in axes:
-        if all(name in scenario.unused for _, scenario in grid):
-            notes.append(f"{name} has no effect in this scenario.")
+    notes += unused_settings([scenario for _, scenario in grid], {*axes, *given_fields})
     possible = [next(r for r in row if not r.complete) for row in rows.values()]
     point = max(possible, key=lambda result: result.runner in LEARNERS).point
     varied = {name: value for name, value in point.items() if name not in Scenario.names()}

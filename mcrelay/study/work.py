@@ -12,7 +12,13 @@ from mcrelay.progress import Progress
 from mcrelay.rare.simulation import RareSimulation
 from mcrelay.result import Result
 from mcrelay.study.parts import split, training_for
+from mcrelay.study.remarks import trained_elsewhere
 from mcrelay.study.trainings import pool
+
+
+def _with_remarks(result: Result) -> Result:
+    notes = dict.fromkeys(result.notes + trained_elsewhere(result))
+    return dataclasses.replace(result, notes=tuple(notes))
 
 
 class Work:
@@ -41,13 +47,13 @@ class Work:
 
     def latest(self) -> Result:
         for index, simulation in self._running.items():
-            self._parts[index] = simulation.report()
+            self._parts[index] = _with_remarks(simulation.report())
         return pool(self._whole, tuple(self._parts)) if len(self._parts) > 1 else self._parts[0]
 
     def run(self, sink: TraceSink | None = None) -> Result:
         left = [index for index, part in enumerate(self._parts) if not part.complete]
         for index in left:
-            self._parts[index] = self._finish(index, sink)
+            self._parts[index] = _with_remarks(self._finish(index, sink))
             self._running.clear()
             if index != left[-1]:
                 self._on_milestone()

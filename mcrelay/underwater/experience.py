@@ -7,15 +7,19 @@ from numpy.typing import NDArray
 
 from mcrelay.kernels.compiler import borrowing_kernel
 from mcrelay.learn.recipes import Recipe
+from mcrelay.progress import silent
 from mcrelay.underwater.baselines import progress
+from mcrelay.underwater.builtin import BuiltIn, seeded_stream
 from mcrelay.underwater.field import Field
 from mcrelay.underwater.hops import LOST, Engine, Hops, Plan
 from mcrelay.underwater.layout import Layout
 from mcrelay.underwater.links import Floats, Integers, Links
 from mcrelay.underwater.recipes import Aim
+from mcrelay.underwater.scoring import play_batches
 
 _QUIET_SECONDS = 1000.0  # between training packets in ns-3, so that they do not meet
 _AT_SOURCES = 0.5
+_TRIALS, _TRIAL_PACKETS = 2, 4096  # a stream of their own, and their size
 
 
 class Steps(NamedTuple):
@@ -78,12 +82,22 @@ class Experience:
             rng,
             recipe.episode_steps,
         )
+        self._field, self._patience = field, aim.patience
         is_acked = aim.reward == "acked"
         self.contexts = links.tries + 1 if is_acked else 1
         self._rewarding = aim.patience, field.packet_bytes, recipe.discount if is_acked else np.nan
         self._cumulative = _exploration(layout, links, aim.explore == "geographic")
         self._anywhere = np.setdiff1d(links.senders, links.sink)
         self._sources, self._hops_a_packet = np.array(layout.sources), 8.0
+
+    def worth(self, chosen: Integers) -> float:
+        """The objective of these routes in the built-in simulator, on the same draws each time."""
+        engine = BuiltIn(self._links, seeded_stream(0, _TRIALS))
+        sending = tuple(self._sources), 1 + _TRIAL_PACKETS // len(self._sources)
+        totals = play_batches(
+            engine, chosen, self._field, self._links, *sending, self._patience, silent
+        )
+        return float(totals["objective"].sum() / totals["packets"].sum())
 
     def episode(self, chosen: Integers, epsilon: float) -> Steps:
         """Whole packets, which together take about an episode's steps."""

@@ -91,15 +91,18 @@ class LinkValues:
         self._adam, self._target = Adam(), np.zeros(0, np.float32)
         self._best, self.chosen = np.zeros(0), np.zeros(0, np.int64)
 
-    def look_ahead(self, network: MLP) -> None:
-        """Find each state's best link and its value, unless that was done for these weights."""
-        if np.array_equal(network.parameters, self._target):
-            return
-        self._target, outputs = network.parameters.copy(), network(self._inputs)
+    def _greedy(self, network: MLP) -> tuple[Integers, Array]:
+        """Each state's best link, and its value."""
+        outputs = network(self._inputs)
         kinds = self._lengths + _LENGTHS * np.c_[: self._experience.contexts]
         values = outputs[_REWARD, kinds] + outputs[_CARRY, kinds] * outputs[_WORTH, self._ends]
-        self.chosen = np.array([best_links(self._links, each) for each in values])
-        self._best = np.take_along_axis(values, self.chosen, axis=1).ravel()
+        chosen = np.array([best_links(self._links, each) for each in values])
+        return chosen, np.take_along_axis(values, chosen, axis=1).ravel()
+
+    def look_ahead(self, network: MLP) -> None:
+        if not np.array_equal(network.parameters, self._target):
+            self._target = network.parameters.copy()
+            self.chosen, self._best = self._greedy(network)
 
     def new_network(self, rng: np.random.Generator) -> MLP:
         network = MLP.initialised((len(self._inputs), *self._recipe.layers, 3), rng)
@@ -110,6 +113,9 @@ class LinkValues:
     def collect(self, network: MLP, epsilon: float) -> Steps:
         """By the target network's choices, which are at hand."""
         return self._experience.episode(self.chosen, epsilon)
+
+    def score(self, network: MLP) -> float:
+        return self._experience.worth(self._greedy(network)[0])
 
     def targets(self, target: MLP, batch: Steps) -> Array:
         self.look_ahead(target)
@@ -148,6 +154,9 @@ class LinkTable:
             best_links(links, np.zeros(len(links.senders))), (experience.contexts, 1)
         )
         self._is_masked = False
+
+    def score(self, q: Table) -> float:
+        return self._experience.worth(self.chosen)
 
     def learn(self, q: Table, epsilon: float, discount: float, rate: float) -> tuple[float, float]:
         if not self._is_masked:
