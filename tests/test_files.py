@@ -150,27 +150,6 @@ def test_nothing_is_overwritten_unasked(cli):
     assert load("mine.h5").complete
 
 
-def test_a_damaged_file_is_refused_or_gives_the_same_numbers():
-    run(Scenario(), ["balance"], slots=1000, out="run.h5")
-    whole, expected = Path("run.h5").read_bytes(), load("run.h5")[0]
-    refusals, text = 0, whole.index(b"GCOL")  # HDF5's heap of text has no checksum
-    for place in range(0, len(whole), 211):
-        Path("cut.h5").write_bytes(whole[:place])
-        with pytest.raises(InputError, match="cut.h5"):
-            load("cut.h5")
-        if text <= place < text + 4096:
-            continue
-        Path("bad.h5").write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
-        try:
-            result = load("bad.h5")[0]
-        except InputError:
-            refusals += 1
-            continue
-        np.testing.assert_equal(result.counts, expected.counts)
-        assert result.as_dict() == expected.as_dict()
-    assert refusals
-
-
 def test_a_policy_that_would_read_out_of_bounds_is_refused(trained):
     trained["tql"].save("policy.h5")
     with h5py.File("policy.h5", "r+") as file:

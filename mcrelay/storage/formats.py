@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from mcrelay import __version__
 from mcrelay.errors import InputError, SettingError
+from mcrelay.storage.checksums import CheckedReader, ChecksumError
 
 RESULTS, POLICY, TRACE = "mcrelay-results", "mcrelay-policy", "mcrelay-trace"
 SWEEP, ROUTES = "mcrelay-sweep", "mcrelay-routes"
@@ -77,9 +78,10 @@ def put_array(group: h5py.Group, name: str, array: ArrayLike, compress: bool = F
 def read(path: str | os.PathLike[str], *kinds: str) -> Iterator[h5py.File]:
     """Open a file of one of these kinds. Any failure to make sense of it is an `InputError`."""
     try:
-        raw = Path(path).expanduser().open("rb")
+        raw = CheckedReader(os.path.expanduser(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    kind = None
     try:
         with raw, h5py.File(raw, "r") as file:
             kind, version = file.attrs.get("format"), file.attrs.get("format_version")
@@ -93,10 +95,20 @@ def read(path: str | os.PathLike[str], *kinds: str) -> Iterator[h5py.File]:
                     f"{FORMAT_VERSION}; upgrade mcrelay"
                 )
             yield file
+    except ChecksumError:
+        raise InputError(
+            f"{path} is damaged: it does not match its checksums. Use another copy; "
+            "h5py may still read this one, but what it gives may be wrong"
+        ) from None
     except Exception as error:  # h5py reports damage with nearly every built-in exception
         if isinstance(error, InputError) and not isinstance(error, SettingError):
             raise
         cause = " ".join(str(error).split())
+        if kind in kinds and not raw.has_checksums:
+            raise InputError(
+                f"{path} is damaged, or was edited in a way that mcrelay cannot follow: {cause}. "
+                "Undo the edit, or read it with h5py"
+            ) from error
         raise InputError(f"{path} is damaged, or is not an mcrelay file: {cause}") from error
 
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 import h5py
 
 from mcrelay.errors import InputError, WriteError
+from mcrelay.storage.checksums import append_checksums
 from mcrelay.storage.formats import resuming_command
 
 # From 1.8 on, HDF5's metadata has checksums. Only an unfinished trace needs 1.10.
@@ -118,8 +119,8 @@ class OutputFile:
     @contextlib.contextmanager
     def replacing(self, companion: Path | None = None) -> Iterator[h5py.File]:
         """`replacing_raw`, for an HDF5 file."""
-        with (
-            self.replacing_raw(companion) as raw,
-            h5py.File(raw, "w", libver=_HDF5_VERSIONS) as new,
-        ):
-            yield new
+        with self.replacing_raw(companion) as raw:
+            with h5py.File(raw, "w", libver=_HDF5_VERSIONS) as new:
+                yield new
+            if not companion:  # whose rows are still to be written
+                append_checksums(raw)

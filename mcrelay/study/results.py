@@ -122,7 +122,8 @@ def get_result(group: h5py.Group, scenario: Scenario, point: dict[str, Any]) -> 
     def arrays(part: str) -> dict[str, Any]:
         return {name: array[()] for name, array in get_members(group, part).items()}
 
-    facts = get_attributes(group)
+    known = {each.name for each in dataclasses.fields(Result)}  # a user may have added others
+    facts = {name: value for name, value in get_attributes(group).items() if name in known}
     facts["policy"] = group.attrs["policy"]  # text, even if it reads "none"
     facts["notes"] = tuple(facts["notes"].splitlines())
     facts |= get_estimates(group)

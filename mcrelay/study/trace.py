@@ -21,7 +21,7 @@ from mcrelay.storage.formats import TRACE, read, stamp
 from mcrelay.storage.output import OutputFile, writing
 from mcrelay.study.results import Results
 
-_COPY_ROWS_BYTES = 2**24
+_CHUNK_BYTES = 2**19  # fits the cache that h5py keeps for a dataset
 _MISSING = 255  # what a virtual dataset reads if the companion is gone
 
 
@@ -94,11 +94,13 @@ class Trace:
 
     def copy(self, file: h5py.File, progress: Progress) -> None:
         """Copy every row into a results file."""
-        step = _COPY_ROWS_BYTES // self._row.itemsize
         with h5py.File(self._path, "r", locking=False) as companion:
             for index, _, place, column in self._columns:
-                rows = self._results[index].slots
-                copy = file.create_dataset(place, (rows, *column.shape), column.base)
+                rows, step = self._results[index].slots, _CHUNK_BYTES // column.itemsize
+                # HDF5's own checksums protect those who read the trace with h5py, as most do.
+                shape = (rows, *column.shape)
+                chunk = (min(rows, step), *column.shape) if rows else None
+                copy = file.create_dataset(place, shape, column.base, chunks=chunk, fletcher32=True)
                 for first in range(0, rows, step):
                     progress("storing the trace", first, rows)
                     part = slice(first, min(first + step, rows))
