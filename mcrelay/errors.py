@@ -52,5 +52,5 @@ def optional(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError:
         raise InputError(
-            f"this needs {module.split('.')[0]}; in the clone, run: pip install -e '.[{extra}]'"
+            f'this needs {module.split(".")[0]}; in the clone, run: pip install -e ".[{extra}]"'
         ) from None

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import logging
 import shlex
 from collections.abc import Sequence
 from types import ModuleType
@@ -63,8 +64,20 @@ def _parse(words: Sequence[str]) -> dict[str, Any]:
     return with_config(flags, commands.choices[flags["command"]])
 
 
+class _Messages(logging.Handler):
+    """Says what went wrong without ending the work."""
+
+    has_error = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"mcrelay: {record.getMessage()}")
+        self.has_error |= record.levelno >= logging.ERROR
+
+
 def execute(words: Sequence[str]) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a failure."""
+    log, messages = logging.getLogger("mcrelay"), _Messages()
+    log.addHandler(messages)
     try:
         arguments = _parse(words)
         command = shlex.join(["mcrelay", *words])
@@ -72,4 +85,6 @@ def execute(words: Sequence[str]) -> int:
     except McrelayError as error:
         say(f"mcrelay: {explain(error)}")
         return 2 if isinstance(error, InputError) else 1
-    return status
+    finally:
+        log.removeHandler(messages)
+    return 1 if status == 0 and messages.has_error else status

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from mcrelay.errors import INTERRUPTED, SettingError, WorkerError, WriteError, o
 from mcrelay.paper.folder import Request, new_folder, resumed_folder, write_text
 from mcrelay.paper.plan import FULL, QUICK
 from mcrelay.progress import Progress
+from mcrelay.storage.commands import resume_command
 from mcrelay.study.workers import process_workers
 
 if TYPE_CHECKING:
@@ -48,8 +48,9 @@ def _workers(arguments: dict[str, Any]) -> Iterator[Workers]:
 
 
 def _folder(arguments: dict[str, Any]) -> Path:
-    out = Path(arguments.get("out", arguments.get("resume", new_path("reproduce")))).expanduser()
-    if "resume" in arguments and out.resolve() != Path(arguments["resume"]).expanduser().resolve():
+    resumed = arguments.get("resume")
+    out = Path(os.path.expanduser(arguments.get("out", resumed or new_path("reproduce"))))
+    if resumed and os.path.realpath(out) != os.path.realpath(os.path.expanduser(resumed)):
         raise SettingError("out", out, "a resumed reproduction goes on in its own folder")
     return out
 
@@ -91,7 +92,7 @@ def main(arguments: dict[str, Any], command: str) -> int:
         else new_folder(folder, Request(**asked), arguments.get("overwrite", False))
     )
     optional("matplotlib", "plot")  # now, and not after minutes of work
-    how_to_resume = f"go on with: mcrelay reproduce --resume {shlex.quote(str(folder))}"
+    how_to_resume = f"go on with: {resume_command('reproduce', folder)}"
     with contextlib.ExitStack() as until_the_end:
         with _workers(arguments) as workers:
             request = until_the_end.enter_context(held)

@@ -1,6 +1,6 @@
 """Flags beside --resume may repeat the first command, but not change it."""
 
-from pathlib import Path
+from os.path import realpath
 from typing import Any
 
 from mcrelay.cli.flags import given, policy_settings, scenario_fields
@@ -38,8 +38,5 @@ def check_unchanged(arguments: dict[str, Any], study: Results | Sweep) -> None:
     if "vary" in arguments and make_axes(named_axes(arguments["vary"]), kinds) != axes:
         problem = f"cannot change when resuming; the file has {describe_axes(axes) or 'no grid'}"
         raise SettingError("vary", arguments["vary"], problem)
-    if (
-        Path(arguments.get("out", arguments["resume"])).resolve()
-        != Path(arguments["resume"]).resolve()
-    ):
+    if "out" in arguments and realpath(arguments["out"]) != realpath(arguments["resume"]):
         raise SettingError("out", arguments["out"], "a resumed run goes on in its own file")

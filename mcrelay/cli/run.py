@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import secrets
-import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +29,7 @@ from mcrelay.progress import Progress
 from mcrelay.rules.finding import names_a_rule
 from mcrelay.scenario import Scenario
 from mcrelay.settings import typed
+from mcrelay.storage.commands import resume_command
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.grid import Sweep
 from mcrelay.study.loading import load_study
@@ -109,7 +109,7 @@ def carry_out(
         job.resume() if "resume" in arguments else job.start()
 
     command = "sweep" if isinstance(study, Sweep) else "run"
-    how_to_resume = f"go on with: mcrelay {command} --resume {shlex.quote(str(output.path))}"
+    how_to_resume = f"go on with: {resume_command(command, output.path)}"
     try:
         with _suited_to(study, workers) as (workers, trainer):
             has_finished = supervise(work)

@@ -5,7 +5,6 @@ import datetime
 import functools
 import os
 import platform
-import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 from mcrelay import __version__
 from mcrelay.errors import InputError, SettingError
 from mcrelay.storage.checksums import CheckedReader, ChecksumError
+from mcrelay.storage.commands import resume_command
 
 RESULTS, POLICY, TRACE = "mcrelay-results", "mcrelay-policy", "mcrelay-trace"
 SWEEP, ROUTES = "mcrelay-sweep", "mcrelay-routes"
@@ -117,5 +117,5 @@ def resuming_command(path: Path) -> str | None:
     with contextlib.suppress(InputError), read(path, RESULTS, SWEEP) as file:
         if not file.attrs["complete"]:
             command = "sweep" if file.attrs["format"] == SWEEP else "run"
-            return shlex.join(["mcrelay", command, "--resume", str(path)])
+            return resume_command(command, path)
     return None

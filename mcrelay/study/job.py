@@ -9,7 +9,7 @@ from mcrelay.engine.options import ENGINE, Workers
 from mcrelay.errors import InputError, SettingError, WorkerError
 from mcrelay.policies.training import Trainer
 from mcrelay.progress import Progress, Stop
-from mcrelay.storage.output import OutputFile
+from mcrelay.storage.output import OutputFile, remove_unless_open
 from mcrelay.study.results import Results
 from mcrelay.study.trace import Trace, companion_path
 from mcrelay.study.work import Work
@@ -72,7 +72,7 @@ class Job:
                 if self._trace:
                     self._trace.copy(file, self._progress)
             if self._trace:
-                companion_path(self._output).unlink()
+                remove_unless_open(companion_path(self._output))
         self._results.complete = True
 
     def _save(self) -> None:

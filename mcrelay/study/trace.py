@@ -5,7 +5,6 @@ a companion file whose whole layout is written first: after that only raw rows c
 can damage it. The results file shows them through virtual datasets, and takes them in at the end.
 """
 
-import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 from mcrelay.errors import InputError, SettingError
 from mcrelay.progress import Progress
 from mcrelay.storage.formats import TRACE, read, stamp
-from mcrelay.storage.output import OutputFile, writing
+from mcrelay.storage.output import OutputFile, write_in_place
 from mcrelay.study.results import Results
 
 _CHUNK_BYTES = 2**19  # fits the cache that h5py keeps for a dataset
@@ -75,12 +74,11 @@ class Trace:
 
     def write(self, index: int, first_row: int, columns: Mapping[str, NDArray[Any]]) -> None:
         """Store rows of the policy at `index`."""
-        with writing(self._path), self._path.open("r+b") as raw:
-            for name, rows in columns.items():
-                raw.seek(self._offsets[index, name] + first_row * self._row[name].itemsize)
-                raw.write(rows.data)
-            raw.flush()
-            os.fsync(raw.fileno())  # now, so that a checkpoint never claims rows that are not there
+        parts = {
+            self._offsets[index, name] + first_row * self._row[name].itemsize: rows.data
+            for name, rows in columns.items()
+        }
+        write_in_place(self._path, parts)  # now, so that no checkpoint claims missing rows
 
     def link(self, file: h5py.File) -> None:
         """Show the rows so far in a results file."""
