@@ -3,6 +3,7 @@
 import contextlib
 import os
 import resource
+import shutil
 import signal
 import time
 import tracemalloc
@@ -199,6 +200,27 @@ def test_an_unfinished_trace_shows_its_rows_so_far():
     expected = {name: column[:rows] for name, column in read_trace("whole.h5").items()}
     assert 0 < rows < 5e6
     np.testing.assert_equal(read_trace("a/100%.h5"), expected)
+
+
+@pytest.mark.parametrize("fault", ["another run's", "an earlier copy", "damaged"])
+def test_resume_refuses_a_trace_without_the_runs_own_rows(fault):
+    options = {"slots": 5e6, "trace": True}
+    for seed, name in enumerate(["a.h5", "b.h5"]):
+        with pytest.raises(Stop):
+            run(Scenario(), "balance", seed=seed, out=name, progress=stop_at("simul"), **options)
+    if fault == "another run's":
+        shutil.copy("b.h5.trace", "a.h5.trace")
+    elif fault == "an earlier copy":
+        shutil.copy("a.h5.trace", "backup")
+        with pytest.raises(Stop):
+            resume("a.h5", progress=stop_at("simul"))
+        shutil.copy("backup", "a.h5.trace")
+    else:
+        with h5py.File("a.h5.trace", "r+") as file:
+            file["results/0/trace/action"][5] ^= 1
+    with pytest.raises(InputError, match="a.h5.trace is the trace of another run, or is damaged"):
+        resume("a.h5")
+    assert not load("a.h5").complete
 
 
 def test_a_trace_takes_constant_memory():

@@ -6,7 +6,8 @@ can damage it. The results file shows them through virtual datasets, and takes t
 """
 
 import shutil
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from mcrelay.errors import InputError, SettingError
 from mcrelay.progress import Progress
-from mcrelay.storage.formats import TRACE, read, stamp
+from mcrelay.storage.formats import RESULTS, TRACE, read, stamp
 from mcrelay.storage.output import OutputFile, write_in_place
 from mcrelay.study.results import Results
 
@@ -47,6 +48,8 @@ class Trace:
             for name in self._row.names or ()
         ]
         self._offsets: dict[tuple[int, str], int] = {}
+        self._checksums = {(index, name): 0 for index, name, _, _ in self._columns}
+        """Of each column's rows so far. They tie the companion to the results file."""
 
     def create(self) -> None:
         slots = self._results.options.slots
@@ -63,14 +66,46 @@ class Trace:
                 early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
                 shape = (slots, *column.shape)
                 file.create_dataset(place, shape, column.base, dcpl=early, fill_time="never")
-        self.reopen()
+        self._find_columns()
 
     def reopen(self) -> None:
+        """Go on, if the companion holds the very rows that the results file has counted."""
+        self._find_columns()
+        with read(self._output.path, RESULTS) as file:
+            expected = file.attrs.get("trace_checksums")  # older files have none
+        with read(self._path, TRACE) as file:
+            if file.attrs["command"] != self._results.command:
+                raise self._mismatch()
+        for index, name, place, _ in self._columns:
+            for _, rows in self._chunks(index, name, place):
+                self._add_to_checksum(index, name, rows)
+        if expected is not None and list(expected) != list(self._checksums.values()):
+            raise self._mismatch()
+
+    def _mismatch(self) -> InputError:
+        return InputError(
+            f"{self._path} is the trace of another run, or is damaged; "
+            "put this run's own back, or run it again"
+        )
+
+    def _find_columns(self) -> None:
         with read(self._path, TRACE) as file:
             for index, name, place, column in self._columns:
-                if file[place].shape != (self._results.options.slots, *column.shape):
-                    raise InputError(f"{self._path} is the trace of another run")
+                shape = (self._results.options.slots, *column.shape)
+                if place not in file or file[place].shape != shape:
+                    raise self._mismatch()
                 self._offsets[index, name] = file[place].id.get_offset()
+
+    def _add_to_checksum(self, index: int, name: str, rows: NDArray[Any]) -> None:
+        self._checksums[index, name] = zlib.crc32(rows.data, self._checksums[index, name])
+
+    def _chunks(self, index: int, name: str, place: str) -> Iterator[tuple[int, NDArray[Any]]]:
+        """A column's counted rows, a chunk at a time, each with the number of its first row."""
+        count, step = self._results[index].slots, _CHUNK_BYTES // self._row[name].itemsize
+        with read(self._path, TRACE) as file:
+            column = file[place]
+            for first in range(0, count, step):
+                yield first, column[first : min(first + step, count)]
 
     def write(self, index: int, first_row: int, columns: Mapping[str, NDArray[Any]]) -> None:
         """Store rows of the policy at `index`."""
@@ -79,9 +114,12 @@ class Trace:
             for name, rows in columns.items()
         }
         write_in_place(self._path, parts)  # now, so that no checkpoint claims missing rows
+        for name, rows in columns.items():
+            self._add_to_checksum(index, name, rows)
 
     def link(self, file: h5py.File) -> None:
         """Show the rows so far in a results file."""
+        file.attrs["trace_checksums"] = list(self._checksums.values())
         source_name = self._path.name.replace("%", "%%")
         for index, _, place, column in self._columns:
             if rows := self._results[index].slots:
@@ -92,14 +130,15 @@ class Trace:
 
     def copy(self, file: h5py.File, progress: Progress) -> None:
         """Copy every row into a results file."""
-        with h5py.File(self._path, "r", locking=False) as companion:
-            for index, _, place, column in self._columns:
-                rows, step = self._results[index].slots, _CHUNK_BYTES // column.itemsize
-                # HDF5's own checksums protect those who read the trace with h5py, as most do.
-                shape = (rows, *column.shape)
-                chunk = (min(rows, step), *column.shape) if rows else None
-                copy = file.create_dataset(place, shape, column.base, chunks=chunk, fletcher32=True)
-                for first in range(0, rows, step):
-                    progress("storing the trace", first, rows)
-                    part = slice(first, min(first + step, rows))
-                    copy[part] = companion[place][part]
+        for index, name, place, column in self._columns:
+            count, checksum = self._results[index].slots, 0
+            shape = (count, *column.shape)
+            chunk = (min(count, _CHUNK_BYTES // column.itemsize), *column.shape) if count else None
+            # HDF5's own checksums protect those who read the trace with h5py, as most do.
+            copy = file.create_dataset(place, shape, column.base, chunks=chunk, fletcher32=True)
+            for first, rows in self._chunks(index, name, place):
+                progress("storing the trace", first, count)
+                copy[first : first + len(rows)] = rows
+                checksum = zlib.crc32(rows.data, checksum)
+            if checksum != self._checksums[index, name]:
+                raise self._mismatch()
