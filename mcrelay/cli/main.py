@@ -3,7 +3,6 @@
 import functools
 import importlib
 import logging
-import shlex
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -12,6 +11,7 @@ from mcrelay import __version__
 from mcrelay.cli.console import say
 from mcrelay.cli.parser import Parser, explain
 from mcrelay.errors import InputError, McrelayError
+from mcrelay.storage.commands import recorded_command
 
 _COMMANDS = {
     "run": "Simulate policies in one scenario; learners are trained first.",
@@ -80,7 +80,7 @@ def execute(words: Sequence[str]) -> int:
     log.addHandler(messages)
     try:
         arguments = _parse(words)
-        command = shlex.join(["mcrelay", *words])
+        command = recorded_command(["mcrelay", *words])
         status: int = _module(arguments.pop("command")).main(arguments, command)
     except McrelayError as error:
         say(f"mcrelay: {explain(error)}")

@@ -16,7 +16,7 @@ from mcrelay.study.sweep_request import owners
 
 def check_unchanged(arguments: dict[str, Any], study: Results | Sweep) -> None:
     stored = study.options.as_dict() | study.hyperparameters
-    stored["policy"] = tuple(dict.fromkeys(result.policy for result in study))
+    stored["policy"] = tuple(dict.fromkeys(policy_label(result.policy) for result in study))
     if isinstance(study, Sweep):
         stored |= study.fixed | study.axes | {"exact": study.exact}
     else:

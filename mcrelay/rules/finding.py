@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import os
 import runpy
 import sys
 import traceback
@@ -13,6 +14,7 @@ from mcrelay.errors import RuleError, SettingError
 from mcrelay.rules import schemes
 from mcrelay.rules.rule import BATCH, FRAME, USABLE_PREFIX, Rule, make_rule
 from mcrelay.settings import plain_name
+from mcrelay.storage.folders import short_name
 
 _SCORES = {
     "max-link": schemes.max_link,
@@ -75,7 +77,7 @@ def _from_file(text: str) -> Rule:
         hint = "".join(f", as in {file}:{each}" for each in near)
         raise SettingError("policy", text, f"must name a function of that file{hint}")
     rule = found if isinstance(found, Rule) else make_rule(found)
-    return dataclasses.replace(rule, name=text, origin=f"{path}:{name}")
+    return dataclasses.replace(rule, name=short_name(text), origin=f"{path}:{name}")
 
 
 def find_rule(rule: Any) -> Rule:
@@ -101,8 +103,8 @@ def usable(rule: Any) -> Rule:
     return dataclasses.replace(found, usable_only=True)
 
 
-def find_again(stored: Rule, given: list[Rule]) -> Rule:
-    """The live rule for one that a file describes. No code in the results file is run."""
+def find_again(stored: Rule, given: list[Rule], folder: Path) -> Rule:
+    """The live rule for one that a file in `folder` describes. No code in that file is run."""
     namesakes = [rule for rule in given if rule.name.split(":")[-1] == stored.name.split(":")[-1]]
     live = max(namesakes, key=lambda rule: rule.source == stored.source, default=None)
     if not live and stored.origin is None:
@@ -110,13 +112,15 @@ def find_again(stored: Rule, given: list[Rule]) -> Rule:
         raise SettingError("policy", stored.name, problem)
     if not live and stored.origin and stored.origin not in SCHEMES:
         # A results file must not get just any script run.
-        path = Path(stored.origin.rpartition(":")[0])
+        file, _, name = stored.origin.rpartition(":")
+        path = Path(os.path.normpath(folder / os.path.expanduser(file)))
         if not path.is_file():
             raise SettingError("policy", stored.name, f"{path} is gone; name it with --policy")
         first_line = stored.source.partition("\n")[0]
         if "def " not in stored.source or first_line.encode() not in path.read_bytes():
             problem = "was edited after the run began, or must be named again with --policy"
             raise SettingError("policy", stored.name, problem)
+        live = find_rule(f"{path}:{name}")
     live = live or find_rule(stored.origin)
     if live.source != stored.source and not is_built_in(stored):
         problem = "was edited after the run began; restore it from the file's copy, or run again"

@@ -7,6 +7,7 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FunctionType
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from mcrelay.errors import SettingError
 from mcrelay.rules.freezing import Frozen, source_of
 from mcrelay.rules.views import Link, NetworkView
 from mcrelay.settings import Allowed, Real, Settings, Switch, Whole, setting
+from mcrelay.storage.folders import seen_from
 from mcrelay.storage.formats import get_attributes, put_attributes
 
 LINK, NETWORK, FRAME, BATCH = "link", "network", "frame", "batch"
@@ -41,7 +43,7 @@ class Rule:
     parameters: dict[str, Any] = field(default_factory=dict)
     usable_only: bool = False
     origin: str | None = None
-    """What to give --policy for it, if anything."""
+    """A scheme's name or FILE.py:NAME, if any. Once stored, FILE is a relative path."""
     function: Any = field(default=None, repr=False)
     """None in a rule that was read from a results file."""
     fingerprint: str = field(default="", repr=False)
@@ -75,9 +77,21 @@ class Rule:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, function=cloudpickle.loads(state["function"]))
 
-    def put(self, group: h5py.Group) -> None:
-        names = ("name", "form", "source", "usable_only", "origin")
+    def _stored_origin(self, resumed_from: Path | None) -> str | None:
+        if not self.origin or ":" not in self.origin:
+            return self.origin
+        file, _, name = self.origin.rpartition(":")
+        if resumed_from is None:
+            return f"{Path(file).name}:{name}"
+        if Path(file).is_absolute():
+            return f"{seen_from(resumed_from, Path(file))}:{name}"
+        return self.origin
+
+    def put(self, group: h5py.Group, resumed_from: Path | None) -> None:
+        """`resumed_from` is the folder of a file that will need the rule again, if it will."""
+        names = ("name", "form", "source", "usable_only")
         put_attributes(group, {name: getattr(self, name) for name in names})
+        put_attributes(group, {"origin": self._stored_origin(resumed_from)})
         if self.bound:
             group.attrs["bound"] = " ".join(sorted(self.bound))
         put_attributes(group.create_group("parameters", track_order=True), self.parameters)

@@ -4,6 +4,9 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Iterable
+
+from mcrelay.storage.folders import short_name, without_folders
 
 
 def _quoted(word: str) -> str:
@@ -16,3 +19,8 @@ def _quoted(word: str) -> str:
 def resume_command(command: str, path: str | os.PathLike[str]) -> str:
     """Quoted for the shells of this system."""
     return f"mcrelay {command} --resume {_quoted(os.fspath(path))}"
+
+
+def recorded_command(words: Iterable[str]) -> str:
+    """As a file keeps it, with no absolute path."""
+    return shlex.join(without_folders(short_name(word)) for word in words)

@@ -15,6 +15,7 @@ from mcrelay.policies.policy import Policy
 from mcrelay.result import DETAILS, METRICS, PARTS, Result, Tabular
 from mcrelay.rules.rule import Rule
 from mcrelay.settings import Choice, checked
+from mcrelay.storage.folders import short_name
 from mcrelay.study.axes import Axes, axis_name, axis_text
 from mcrelay.study.sweep_table import format_sweep
 
@@ -67,6 +68,7 @@ class Sweep(Tabular):
         """A result by its position, or by a policy's name the sweep of that policy alone."""
         if not isinstance(key, str):
             return self.results[key]
+        key = self.policies[self._position(key)]
         points = len(self) // len(self.policies)
         first = self._position(key) * points
         given = {label: policy for label, policy in self.given.items() if label == key}
@@ -77,6 +79,7 @@ class Sweep(Tabular):
         return format_sweep(self.axes, self.options, self.results, self.notes)
 
     def _position(self, policy: str) -> int:
+        policy = policy if policy in self.policies else short_name(policy)
         if policy not in self.policies:
             raise InputError(f"this sweep has no policy {policy!r}: {', '.join(self.policies)}")
         return self.policies.index(policy)

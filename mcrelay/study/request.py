@@ -22,6 +22,7 @@ from mcrelay.rules.finding import find_rule, is_built_in, names_a_rule
 from mcrelay.rules.rule import BATCH, USABLE_PREFIX, Rule
 from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.settings import plain_name
+from mcrelay.storage.folders import short_name
 from mcrelay.study.obstacles import check_simulation, find_obstacle
 from mcrelay.study.results import Results
 
@@ -38,7 +39,7 @@ def policy_label(policy: PolicyLike) -> str:
     text = policy.name if isinstance(policy, Policy) else str(policy)
     if text.lower().startswith(USABLE_PREFIX):
         return USABLE_PREFIX + policy_label(text[len(USABLE_PREFIX) :])
-    return plain_name(text) if plain_name(text) in BUILT_IN else text
+    return plain_name(text) if plain_name(text) in BUILT_IN else short_name(text)
 
 
 def check_rule(rule: Rule) -> None:
@@ -57,14 +58,14 @@ def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
     if isinstance(policy, Rule) or callable(policy) or names_a_rule(str(policy)):
         check_rule(rule := find_rule(policy))
         return rule.label, rule
-    if (label := policy_label(policy)) in BUILT_IN:
-        return label, None
-    if not os.path.exists(Path(label).expanduser()):
+    if plain_name(text := str(policy)) in BUILT_IN:
+        return plain_name(text), None
+    if not os.path.exists(Path(text).expanduser()):
         problem = (
             f"must be one of {', '.join(BUILT_IN)}, FILE.py:NAME, or a policy file that exists"
         )
-        raise SettingError("policy", label, problem)
-    return label, load_policy(label)
+        raise SettingError("policy", text, problem)
+    return short_name(text), load_policy(text)
 
 
 def load_policies(policies: Iterable[PolicyLike] | PolicyLike) -> Named:

@@ -16,6 +16,7 @@ from mcrelay.policies.policy import Policy
 from mcrelay.result import DETAILS, METRICS, Estimate, FillDistribution, Result, Tabular
 from mcrelay.rules.rule import Rule
 from mcrelay.scenario import Scenario
+from mcrelay.storage.folders import folder_of, short_name
 from mcrelay.storage.formats import (
     RESULTS,
     get_attributes,
@@ -42,7 +43,8 @@ class ByPolicy(Generic[Each]):
 
     def __getitem__(self, key: int | str) -> Each:
         if isinstance(key, str):
-            return {attrgetter("policy")(result): result for result in self.results}[key]
+            named = {attrgetter("policy")(result): result for result in self.results}
+            return named[key if key in named else short_name(key)]
         return self.results[key]
 
 
@@ -81,7 +83,8 @@ class Results(Tabular, ByPolicy[Result]):
         put_attributes(file.create_group("options"), self.options.as_dict())
         put_attributes(file.create_group("hyperparameters"), self.hyperparameters)
         for index, result in enumerate(self.results):
-            put_result(file.create_group(f"results/{index}"), result)
+            resumed_from = None if result.complete else folder_of(self.file)
+            put_result(file.create_group(f"results/{index}"), result, resumed_from)
 
 
 def put_estimates(group: h5py.Group, result: object, names: Iterable[str]) -> None:
@@ -99,7 +102,7 @@ def get_estimates(group: h5py.Group) -> dict[str, Any]:
     }
 
 
-def put_result(group: h5py.Group, result: Result) -> None:
+def put_result(group: h5py.Group, result: Result, resumed_from: Path | None = None) -> None:
     put_attributes(group, {**result.facts(), "notes": "\n".join(result.notes)})
     put_estimates(group, result, (*METRICS, *DETAILS, "objective"))
     for part in ("counts", "checkpoint"):
@@ -113,7 +116,7 @@ def put_result(group: h5py.Group, result: Result) -> None:
     if result.relay_use:
         put_array(group, "relay_use", result.relay_use)
     if result.rule:
-        result.rule.put(group.create_group("rule"))
+        result.rule.put(group.create_group("rule"), resumed_from)
     if result.trained:
         result.trained.put(group.create_group("policy"))
 

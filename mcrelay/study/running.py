@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import shlex
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,8 @@ from mcrelay.progress import Progress, silent
 from mcrelay.result import Result
 from mcrelay.rules.finding import find_again, find_rule
 from mcrelay.scenario import Scenario, check_scenario
+from mcrelay.storage.commands import recorded_command
+from mcrelay.storage.folders import folder_of
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.grid import Sweep
 from mcrelay.study.loading import load_study
@@ -52,7 +53,7 @@ def revive_rules(study: Results | Sweep, rules: list[Any]) -> None:
     for index, result in enumerate(study):
         if result.rule and not result.complete:
             if result.policy not in live:
-                live[result.policy] = find_again(result.rule, offered)
+                live[result.policy] = find_again(result.rule, offered, folder_of(study.file))
                 check_rule(live[result.policy])
             rule = live[result.policy].given(result.rule.parameters)
             study.results[index] = dataclasses.replace(result, rule=rule)
@@ -61,7 +62,7 @@ def revive_rules(study: Results | Sweep, rules: list[Any]) -> None:
 def _start(
     study: Results | Sweep, out: Out, overwrite: bool, workers: Workers, progress: Progress
 ) -> None:
-    study.command = shlex.join(sys.orig_argv)
+    study.command = recorded_command(sys.orig_argv)
     with contextlib.nullcontext() if out is None else OutputFile(out, overwrite) as output:
         job_for(study, output, workers, progress).start()
 

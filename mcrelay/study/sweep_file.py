@@ -15,6 +15,7 @@ from mcrelay.policies.policy import Policy
 from mcrelay.result import COUNTS, DETAILS, METRICS, PARTS, Estimate, Result
 from mcrelay.rules.rule import Rule
 from mcrelay.scenario import Scenario
+from mcrelay.storage.folders import folder_of
 from mcrelay.storage.formats import (
     SWEEP,
     get_attributes,
@@ -77,9 +78,12 @@ def put_sweep(file: h5py.File, sweep: Sweep) -> None:
         put_array(file, f"grid/{name}", column.reshape(sweep.shape), compress=name == "notes")
         for dimension, scale in zip(file["grid"][name].dims, scales.values(), strict=True):
             dimension.attach_scale(scale)
+    resumed_from = None if sweep.complete else folder_of(sweep.file)
     for label, policy in sweep.given.items():
-        kind = "rules" if isinstance(policy, Rule) else "given"
-        policy.put(file.create_group(f"{kind}/{sweep.policies.index(label)}"))
+        if isinstance(policy, Rule):
+            policy.put(file.create_group(f"rules/{sweep.policies.index(label)}"), resumed_from)
+        else:
+            policy.put(file.create_group(f"given/{sweep.policies.index(label)}"))
     for index, result in enumerate(sweep):
         if result.policy in sweep.given:
             result = dataclasses.replace(result, trained=None, rule=None)

@@ -15,6 +15,7 @@ from mcrelay.engine.remote import failure, submit
 from mcrelay.errors import WorkerError
 from mcrelay.progress import Progress
 from mcrelay.result import DETAILS, METRICS, Result
+from mcrelay.storage.folders import without_folders
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.grid import Sweep
 from mcrelay.study.job import SECONDS_BETWEEN_SAVES, check_engine
@@ -106,7 +107,7 @@ class SweepJob:
                 result = dataclasses.replace(
                     self._sweep[index],
                     stop="failed",
-                    notes=(note,),
+                    notes=(without_folders(note),),
                     **missing,  # type: ignore[arg-type]
                 )
             if result.policy in self._sweep.given:  # keep no copy for each point

@@ -10,6 +10,7 @@ import h5py
 from mcrelay.errors import InputError, SettingError
 from mcrelay.learn.recipes import Recipe
 from mcrelay.settings import SEEDS, checked, plain_name
+from mcrelay.storage.folders import short_name
 from mcrelay.storage.formats import ROUTES, read
 from mcrelay.underwater.baselines import BASELINES
 from mcrelay.underwater.field import Field
@@ -61,7 +62,7 @@ def _resolve(policy: Any) -> list[tuple[str, RoutingPolicy | None]]:
     if not (chosen := [each for each in learned if plain_name(wanted) in ("", each.name)]):
         names = ", ".join(dict.fromkeys(each.name for each in learned))
         raise SettingError("policy", policy, f"must name one of the file's learners: {names}")
-    return [(f"{path}:{each.name}", each) for each in chosen]
+    return [(f"{short_name(path)}:{each.name}", each) for each in chosen]
 
 
 def _recipes(learners: Iterable[str], aim: Aim, given: Mapping[str, Any]) -> dict[str, Recipe]:

@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-import shlex
 import sys
 from typing import Any
 
 from mcrelay.progress import Progress, silent
+from mcrelay.storage.commands import recorded_command
 from mcrelay.storage.output import OutputFile
 from mcrelay.underwater.field import Field
 from mcrelay.underwater.request import request
@@ -37,7 +37,7 @@ def route(
     asked = request(Field() if field is None else field, policies, positions, seed, settings)
     from mcrelay.underwater.job import carry_out  # imports Numba
 
-    asked.results.command = shlex.join(sys.orig_argv)
+    asked.results.command = recorded_command(sys.orig_argv)
     with contextlib.nullcontext() if out is None else OutputFile(out, overwrite) as output:
         carry_out(asked, output, progress)
     return asked.results
