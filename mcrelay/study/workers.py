@@ -1,10 +1,12 @@
 """Where the work is done: on this process's threads, on an executor, or on a Dask cluster."""
 
 import contextlib
+import ctypes
 import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -16,11 +18,13 @@ from mcrelay.errors import SettingError, WorkerError, optional
 from mcrelay.tuning import tune_process
 
 _SECONDS_TO_CONNECT = 10
+_MOST_PROCESSES_ON_WINDOWS = 61
 
 
 def _serve_until_closed(lifeline: Connection, set_up: Callable[[], object] | None) -> None:
     def watch() -> None:
-        lifeline.poll(None)
+        with contextlib.suppress(OSError):  # as Windows raises if it is closed already
+            lifeline.poll(None)
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
@@ -30,14 +34,28 @@ def _serve_until_closed(lifeline: Connection, set_up: Callable[[], object] | Non
         set_up()
 
 
+@contextlib.contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A worker cannot ignore Ctrl-C until it has started, so it inherits this."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform == "win32":
+            set_handler = ctypes.windll.kernel32.SetConsoleCtrlHandler
+            set_handler(None, True)
+            stack.callback(set_handler, None, False)
+        else:
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
 class _Pool(ProcessPoolExecutor):
     def submit(self, task: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        """A worker cannot ignore Ctrl-C until it has started, so it inherits a block on it."""
-        with contextlib.ExitStack() as stack:
-            if hasattr(signal, "pthread_sigmask"):
-                before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-                stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        with _deaf_to_ctrl_c():  # this is where workers start
             return super().submit(task, *arguments, **named)
+
+
+def _allowed(processes: int) -> int:
+    return min(processes, _MOST_PROCESSES_ON_WINDOWS) if sys.platform == "win32" else processes
 
 
 @contextlib.contextmanager
@@ -48,7 +66,7 @@ def process_pool(count: int, set_up: Callable[[], object] | None = None) -> Iter
     """
     context = multiprocessing.get_context("spawn")
     theirs, ours = context.Pipe(duplex=False)
-    with _Pool(count, context, _serve_until_closed, (theirs, set_up)) as pool, ours:
+    with _Pool(_allowed(count), context, _serve_until_closed, (theirs, set_up)) as pool, ours:
         yield pool
 
 
@@ -56,7 +74,7 @@ def process_pool(count: int, set_up: Callable[[], object] | None = None) -> Iter
 def process_workers(threads: int, count: int) -> Iterator[Workers]:
     """So many processes, which share `threads` cores. Deep learners hold the GIL as they train."""
     with process_pool(count) as pool:
-        yield Workers(threads, pool, lambda: count, is_local=True)
+        yield Workers(threads, pool, lambda: _allowed(count), is_local=True)
 
 
 def _on_dask(client: Any, threads: int) -> Workers:
