@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
+from systems import posix_only
 
 import mcrelay
 from mcrelay import Scenario
@@ -43,6 +44,7 @@ def kill_a_busy_worker(client, killed):
         "run --policy saved.h5 --snr-db 20 --slots 200000001 --replicas 300",
     ],
 )
+@posix_only
 def test_a_cluster_that_loses_a_worker_gives_the_local_counts(cli, client, words):
     mcrelay.train(Scenario(), "tql", episodes=50).save("saved.h5")
     local, killed = cli(f"{words} --json")[1], []

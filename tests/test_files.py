@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import shutil
 import signal
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from systems import posix_only
 
 import mcrelay
 from mcrelay import InputError, Scenario, Stop, load, resume, run, simulate
@@ -109,6 +109,7 @@ def test_a_killed_run_opens_and_resumes(spawn):
     np.testing.assert_equal(resume("run.h5")[0].counts, whole.counts)
 
 
+@posix_only
 def test_ctrl_c_prints_and_keeps_what_there_is(spawn):
     process = spawn(LONG_RUN, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     seen = wait_for_counts()
@@ -120,7 +121,10 @@ def test_ctrl_c_prints_and_keeps_what_there_is(spawn):
     assert "--resume run.h5" in err
 
 
+@posix_only
 def test_a_full_disk_keeps_the_last_checkpoint(spawn):
+    import resource
+
     process = spawn(LONG_RUN)
     seen = wait_for_counts()
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (5000, 5000))
@@ -132,6 +136,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(spawn):
     assert os.listdir() == ["run.h5"]
 
 
+@posix_only
 def test_a_second_writer_is_refused_and_a_reader_blocks_nothing(spawn, cli):
     spawn(LONG_RUN)
     seen = wait_for_counts()

@@ -11,6 +11,9 @@ from test_underwater import by_hand
 import mcrelay
 from mcrelay.underwater import Field, route
 
+if os.name == "nt":
+    pytest.skip("needs the signals of POSIX", allow_module_level=True)
+
 needs_ns3 = pytest.mark.skipif(
     not ctypes.util.find_library("ns3-uan") and "MCRELAY_NEEDS_NS3" not in os.environ,
     reason="ns-3 is not installed: apt-get install g++ libns3-dev",

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from systems import posix_only
 from test_files import stop_at
 
 from mcrelay import InputError, Scenario, Stop, load, run
@@ -29,6 +30,7 @@ def modes():
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
+@posix_only
 def test_overwriting_keeps_the_mode_in_drafts_and_traces_too(mode):
     for name, before in {"a.h5": mode, ".a.h5.draft": 0o777}.items():
         Path(name).touch()
@@ -44,6 +46,7 @@ def test_overwriting_keeps_the_mode_in_drafts_and_traces_too(mode):
     assert modes() == {"a.h5": mode}
 
 
+@posix_only
 def test_a_group_that_cannot_be_kept_passes_its_rights_to_no_other(monkeypatch):
     def refuse(*_):
         raise PermissionError
@@ -74,6 +77,7 @@ def test_a_group_that_cannot_be_kept_passes_its_rights_to_no_other(monkeypatch):
         ("reproduce --resume made", ""),
     ],
 )
+@posix_only
 def test_a_loop_of_links_as_out_gets_one_line(cli, command, ending, place):
     run(Scenario(), "balance", slots=1000, out="made.h5")
     os.symlink(f"loop{ending}", f"loop{ending}")
@@ -91,6 +95,7 @@ def no_locks(request, monkeypatch):
     monkeypatch.setattr("fcntl.flock", flock)
 
 
+@posix_only
 def test_a_disk_without_locks_is_written_after_a_kill_too(cli, no_locks):
     with pytest.raises(Stop):
         run(Scenario(), "balance", out="a.h5", progress=stop_at("simulating"))
@@ -101,6 +106,7 @@ def test_a_disk_without_locks_is_written_after_a_kill_too(cli, no_locks):
     assert os.listdir() == ["a.h5"]
 
 
+@posix_only
 def test_without_locks_the_later_writer_takes_over_once_it_writes(no_locks):
     with OutputFile("a.txt", overwrite=False) as first:
         write(first, "first")

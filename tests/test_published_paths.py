@@ -23,7 +23,8 @@ def rules(tmp_path, monkeypatch):
     path = tmp_path / "jane" / "secret" / "rules.py"
     path.parent.mkdir(parents=True)
     path.write_text(RULES)
-    monkeypatch.setenv("HOME", str(tmp_path / "jane"))
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(tmp_path / "jane"))
     monkeypatch.setattr(sys, "orig_argv", [str(path.parent / "python"), str(path)])
     return path
 

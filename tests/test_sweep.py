@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from numba.core import event
+from systems import posix_only
 
 import mcrelay
 from mcrelay import Scenario
@@ -171,7 +172,8 @@ def test_pausing_at_every_turn_changes_no_count(monkeypatch):
         )
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [9, signal.SIGINT])  # Windows has no name for SIGKILL
+@posix_only
 def test_a_stopped_sweep_resumes_within_a_point(cli, spawn, how):
     words = "sweep --policy max-link --vary snr-db 20 22 24 --threads 1 --out s.h5 --slots"
     process = spawn(f"{words} 1e12")

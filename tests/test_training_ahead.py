@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from systems import posix_only
 
 from mcrelay import Scenario, load
 from mcrelay.engine.options import Options
@@ -71,9 +72,10 @@ def test_a_killed_workers_training_is_done_again(however_short):
 
 
 @pytest.mark.parametrize(
-    ("send", "number", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9)]
+    ("send", "name", "status"), [("killpg", "SIGINT", 130), ("kill", "SIGKILL", -9)]
 )
-def test_workers_end_with_the_command(spawn, send, number, status):
+@posix_only
+def test_workers_end_with_the_command(spawn, send, name, status):
     process = spawn(
         "run --policy dql-paper dql --episodes 1e6 --threads 2 --out run.h5",
         start_new_session=True,
@@ -81,7 +83,7 @@ def test_workers_end_with_the_command(spawn, send, number, status):
     )
     while process.poll() is None and not Path("run.h5").exists():
         time.sleep(0.05)
-    send(process.pid, number)
+    getattr(os, send)(process.pid, getattr(signal, name))
     err = process.communicate(timeout=60)[1]  # the pipes stay open while any worker lives
     assert process.returncode == status
     assert "Traceback" not in err
