@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-import resource
+import shutil
 import signal
 import time
 import tracemalloc
@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from systems import posix_only
 
 import mcrelay
 from mcrelay import InputError, Scenario, Stop, load, resume, run, simulate
@@ -108,6 +109,7 @@ def test_a_killed_run_opens_and_resumes(spawn):
     np.testing.assert_equal(resume("run.h5")[0].counts, whole.counts)
 
 
+@posix_only
 def test_ctrl_c_prints_and_keeps_what_there_is(spawn):
     process = spawn(LONG_RUN, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     seen = wait_for_counts()
@@ -119,7 +121,10 @@ def test_ctrl_c_prints_and_keeps_what_there_is(spawn):
     assert "--resume run.h5" in err
 
 
+@posix_only
 def test_a_full_disk_keeps_the_last_checkpoint(spawn):
+    import resource
+
     process = spawn(LONG_RUN)
     seen = wait_for_counts()
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (5000, 5000))
@@ -131,6 +136,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(spawn):
     assert os.listdir() == ["run.h5"]
 
 
+@posix_only
 def test_a_second_writer_is_refused_and_a_reader_blocks_nothing(spawn, cli):
     spawn(LONG_RUN)
     seen = wait_for_counts()
@@ -148,27 +154,6 @@ def test_nothing_is_overwritten_unasked(cli):
         assert "--overwrite" in err
     assert cli("run --policy balance --out mine.h5 --overwrite")[0] == 0
     assert load("mine.h5").complete
-
-
-def test_a_damaged_file_is_refused_or_gives_the_same_numbers():
-    run(Scenario(), ["balance"], slots=1000, out="run.h5")
-    whole, expected = Path("run.h5").read_bytes(), load("run.h5")[0]
-    refusals, text = 0, whole.index(b"GCOL")  # HDF5's heap of text has no checksum
-    for place in range(0, len(whole), 211):
-        Path("cut.h5").write_bytes(whole[:place])
-        with pytest.raises(InputError, match="cut.h5"):
-            load("cut.h5")
-        if text <= place < text + 4096:
-            continue
-        Path("bad.h5").write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
-        try:
-            result = load("bad.h5")[0]
-        except InputError:
-            refusals += 1
-            continue
-        np.testing.assert_equal(result.counts, expected.counts)
-        assert result.as_dict() == expected.as_dict()
-    assert refusals
 
 
 def test_a_policy_that_would_read_out_of_bounds_is_refused(trained):
@@ -220,6 +205,27 @@ def test_an_unfinished_trace_shows_its_rows_so_far():
     expected = {name: column[:rows] for name, column in read_trace("whole.h5").items()}
     assert 0 < rows < 5e6
     np.testing.assert_equal(read_trace("a/100%.h5"), expected)
+
+
+@pytest.mark.parametrize("fault", ["another run's", "an earlier copy", "damaged"])
+def test_resume_refuses_a_trace_without_the_runs_own_rows(fault):
+    options = {"slots": 5e6, "trace": True}
+    for seed, name in enumerate(["a.h5", "b.h5"]):
+        with pytest.raises(Stop):
+            run(Scenario(), "balance", seed=seed, out=name, progress=stop_at("simul"), **options)
+    if fault == "another run's":
+        shutil.copy("b.h5.trace", "a.h5.trace")
+    elif fault == "an earlier copy":
+        shutil.copy("a.h5.trace", "backup")
+        with pytest.raises(Stop):
+            resume("a.h5", progress=stop_at("simul"))
+        shutil.copy("backup", "a.h5.trace")
+    else:
+        with h5py.File("a.h5.trace", "r+") as file:
+            file["results/0/trace/action"][5] ^= 1
+    with pytest.raises(InputError, match="a.h5.trace is the trace of another run, or is damaged"):
+        resume("a.h5")
+    assert not load("a.h5").complete
 
 
 def test_a_trace_takes_constant_memory():

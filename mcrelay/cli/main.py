@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-import shlex
+import logging
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -11,6 +11,7 @@ from mcrelay import __version__
 from mcrelay.cli.console import say
 from mcrelay.cli.parser import Parser, explain
 from mcrelay.errors import InputError, McrelayError
+from mcrelay.storage.commands import recorded_command
 
 _COMMANDS = {
     "run": "Simulate policies in one scenario; learners are trained first.",
@@ -63,13 +64,27 @@ def _parse(words: Sequence[str]) -> dict[str, Any]:
     return with_config(flags, commands.choices[flags["command"]])
 
 
+class _Messages(logging.Handler):
+    """Says what went wrong without ending the work."""
+
+    has_error = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"mcrelay: {record.getMessage()}")
+        self.has_error |= record.levelno >= logging.ERROR
+
+
 def execute(words: Sequence[str]) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a failure."""
+    log, messages = logging.getLogger("mcrelay"), _Messages()
+    log.addHandler(messages)
     try:
         arguments = _parse(words)
-        command = shlex.join(["mcrelay", *words])
+        command = recorded_command(["mcrelay", *words])
         status: int = _module(arguments.pop("command")).main(arguments, command)
     except McrelayError as error:
         say(f"mcrelay: {explain(error)}")
         return 2 if isinstance(error, InputError) else 1
-    return status
+    finally:
+        log.removeHandler(messages)
+    return 1 if status == 0 and messages.has_error else status
