@@ -92,6 +92,7 @@ class OneOrMore:
         return f"one or more values, each {self.allowed}"
 
 
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 SEEDS = Whole(0, 2**63 - 1)
 
 
@@ -108,6 +109,13 @@ def typed(text: str) -> int | float | str:
         except ValueError:
             continue
     return text
+
+
+def read_value(text: str) -> Any:
+    """A number, a switch, none, or several numbers written as 30/26. Other text stays text."""
+    if "/" in text:
+        return tuple(map(typed, text.split("/")))
+    return None if text.lower() == "none" else _SWITCHES.get(text.lower(), typed(text))
 
 
 def spelled(value: object) -> str:

@@ -49,6 +49,9 @@ class TwoRooms:
     def __init__(self):
         self.rng = np.random.default_rng(0)
 
+    def score(self, network):
+        return 0.0
+
     def collect(self, network, epsilon):
         rooms, actions = self.rng.integers(2, size=(2, 64))
         return Steps(np.eye(2)[:, rooms], actions, 1.0 * (rooms & actions), np.eye(2)[:, actions])

@@ -30,7 +30,7 @@ def test_the_slots_are_the_cap_and_no_events_print_as_a_bound(cli):
     out = " ".join(cli(command)[1].split())
     assert "at the cap" in out
     assert f"balance <{result['cop']['high']:.3e}" in out
-    assert "`solve` or --rare" in out
+    assert "; --rare can see further" in out
 
 
 def test_neither_threads_nor_a_break_nor_a_trace_change_where_it_stops():

@@ -155,7 +155,7 @@ def test_a_delay_that_depends_on_the_start_is_withheld(policy, slots):
 
 def test_what_no_start_changes_is_kept(monkeypatch):
     monkeypatch.setattr(plan, "_MOST_WORK", 2**30)
-    result = simulate(Scenario(relays=16, buffer=1024, snr_db=20), doubled)
+    result = simulate(Scenario(relays=16, buffer=400, snr_db=20), doubled)
     assert result.delay is None and result.cop.high < 1e-3 and result.throughput.value > 0.499
 
 

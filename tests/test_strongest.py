@@ -38,7 +38,7 @@ def test_both_ways_count_alike_from_the_same_draws(changes, monkeypatch):
     snrs = simulate(scenario, "max-link", **settings)
     # The two round differently, to 1e-5, so a few replicas in a hundred may part ways.
     same = np.all([words.counts[name] == snrs.counts[name] for name in words.counts], axis=0)
-    assert same.mean() > 0.97 and words.sop.value > 0
+    assert same.mean() > 0.97 and words.counts["sop"].any()
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import SettingError
 from mcrelay.policies.catalogue import BUILT_IN, LEARNERS
 from mcrelay.scenario import PRESETS, Scenario, preset_fields
-from mcrelay.settings import OneOrMore, Settings, Switch, spelled, typed
-from mcrelay.study.axes import axis_value
+from mcrelay.settings import OneOrMore, Settings, Switch, read_value, spelled, typed
 
 SWITCH = argparse.BooleanOptionalAction
 """Each has a --no- form, so that a flag can undo a study file."""
@@ -62,7 +61,8 @@ def add_policies(parser: Parser, usual: Iterable[str]) -> None:
         nargs="+",
         action="extend",
         metavar="NAME_OR_FILE",
-        help=f"saved policies, your own rules as FILE.py:NAME, or any of {', '.join(BUILT_IN)}; "
+        help=f"saved policies, your own rules as FILE.py:NAME[:PARAMETER=VALUE], "
+        f"or any of {', '.join(BUILT_IN)}; "
         f"usable:RULE limits a rule to usable links ({default})",
     )
     parser.add_argument(
@@ -85,7 +85,7 @@ def parameter(word: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in word.partition("="))
     if not equals:
         raise SettingError("param", word, "must be NAME=VALUE, without spaces")
-    return name.replace("-", "_"), axis_value(value)
+    return name.replace("-", "_"), read_value(value)
 
 
 def policy_settings(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -117,7 +117,7 @@ def _unpacked(value: Any) -> Any:
     """Several values may be one word, as they are in --vary: 30/26/22."""
     match value:
         case [str(word)] if "/" in word:
-            return axis_value(word)
+            return read_value(word)
     return value
 
 

@@ -46,10 +46,14 @@ _HOW_TO_GET = {
 }
 
 
-def add_workers(parser: Parser) -> None:
+def add_threads(parser: Parser) -> None:
     parser.add_argument(
         "--threads", type=typed, metavar="N", help="default: the cores that this process may use"
     )
+
+
+def add_workers(parser: Parser) -> None:
+    add_threads(parser)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
 
 
@@ -141,6 +145,7 @@ def main(arguments: dict[str, Any], command: str) -> int:
         arguments.get("policy"),
         Options(**given(arguments, Options)),
         policy_settings(arguments),
+        arguments,
     )
     results.command = command
     prefix = "solve" if results.options.exact else "run"

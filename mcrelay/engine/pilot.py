@@ -13,7 +13,7 @@ Floats = NDArray[np.floating]
 SHORTEST = 512
 _LOOKS = 24
 _STANDARD_ERRORS = 4.5
-_MOST_MEMORY = 0.5
+_MOST_MEMORY, _MOST_WANDER = 0.5, 2.2
 _MOST_NOISE = 9.0
 """A random walk swings by so many times its usual amount about once in 5,000."""
 _MOST_SWING = 1.5
@@ -63,6 +63,13 @@ def _is_remembered(levels: Floats) -> bool:
     return bool(((before * after).mean(axis=-1) > _MOST_MEMORY * variance + 1e-18).any())
 
 
+def _stays_put(levels: Floats) -> bool:
+    """Whether each replica keeps to levels of its own, as in a closed class of states."""
+    before, after = (half.mean(axis=0) for half in np.split(levels, 2))
+    by_chance = np.square(np.diff(levels, axis=0)).mean(axis=(0, -1)) / (_LOOKS / 2)
+    return bool((np.square(after - before).mean(axis=-1) <= _MOST_WANDER * by_chance).all())
+
+
 def _moves_one_way(levels: Floats) -> bool:
     """Whether a level's changes, however few, are mostly never undone."""
     net, travelled = levels[-1] - levels[0], np.abs(np.diff(levels, axis=0)).sum(axis=0)
@@ -78,12 +85,7 @@ def _is_steady(looks: _Looks) -> bool:
     times, levels, totals = looks
     elapsed = (times - times[0]) / (times[-1] - times[0])
     excess = totals - elapsed[:, None, None] * (totals[-1] - totals[0])
-    return not (
-        _moves_in_step(levels)
-        or _moves_in_step(excess)
-        or _moves_one_way(levels)
-        or _is_remembered(levels)
-    )
+    return not (_moves_in_step(levels) or _moves_in_step(excess) or _moves_one_way(levels))
 
 
 def _look(pilot: Replicas, start: int, rng: np.random.Generator, progress: Progress) -> _Looks:
@@ -98,16 +100,23 @@ def _look(pilot: Replicas, start: int, rng: np.random.Generator, progress: Progr
 
 
 def find_settling(
-    pilot: Replicas, shortest: int, longest: float, seed: int, progress: Progress
+    pilot: Replicas, lengths: tuple[int, float], may_split: bool, seed: int, progress: Progress
 ) -> Settling:
-    """Double the pilot's length until its second half is steady."""
+    """Double the pilot's length, within `lengths`, until its second half is steady.
+
+    With `may_split`, replicas may end up for good in different parts of the state space.
+    """
     rng, length, needed = np.random.default_rng(seed), SHORTEST, None
     pilot.advance(length // 2, "finding the warm-up", progress)
     while True:
         looks = _look(pilot, length // 2, rng, progress)
-        is_steady = length >= shortest and _is_steady(looks)
+        is_steady = length >= lengths[0] and _is_steady(looks)
+        has_mixed = not _is_remembered(looks.levels)
+        if is_steady and has_mixed and not _is_frozen(looks):
+            return Settling(length, True)
+        # What seems frozen or split may only be slow, so it is watched for as long as may be.
+        is_steady = is_steady and (has_mixed or (may_split and _stays_put(looks.levels)))
         needed = (needed or length) if is_steady else None
-        # A network that seems frozen may only be slow, so it is watched for as long as may be.
-        if (needed and not _is_frozen(looks)) or 2 * length > longest:
+        if 2 * length > lengths[1]:
             return Settling(needed or length, is_steady)
         length *= 2

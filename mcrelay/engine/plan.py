@@ -115,7 +115,9 @@ def make_plan(scenario: Scenario, policy: Deployed, options: Options, progress: 
         # A learned policy can be stuck for good in states that it never meets from the empty start.
         if policy.forgets_start:
             pilot.spread()
-        memory, reached = find_settling(pilot, shortest, longest, options.seed, progress)
+        may_split = not policy.forgets_start and options.replicas != 1
+        lengths = shortest, longest
+        memory, reached = find_settling(pilot, lengths, may_split, options.seed, progress)
         warmup = memory if options.warmup is None else options.warmup
         replicas = options.replicas or _replica_count(scenario, likely, 2 * max(warmup, memory))
         replicas = min(replicas, options.slots)

@@ -159,7 +159,7 @@ class Replicas:
 
     def take_pooled(self) -> Counts:
         """With details, the actions and delays of all replicas since the last call."""
-        pooled = {}
+        pooled: dict[str, Any] = {}
         for part in ("actions", "delays") if self._ledgers else ():
             pooled[part] = sum(getattr(ledger, part) for ledger in self._ledgers)
             for ledger in self._ledgers:

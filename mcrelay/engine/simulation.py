@@ -193,7 +193,7 @@ class Simulation:
 
     def report(self) -> Result:
         """The result so far."""
-        metrics = self._metrics()
+        metrics: dict[str, Any] = dict.fromkeys(METRICS + DETAILS) | self._metrics()
         result = dataclasses.replace(
             self._result,
             slots=self._counted,
@@ -201,7 +201,7 @@ class Simulation:
             counts=dict(zip(self._names, self._units.sum(axis=1), strict=True)),
             checkpoint=self._checkpoint() if self._stop == "unfinished" and self._played else {},
             notes=(),
-            **dict.fromkeys(METRICS + DETAILS) | metrics,
+            **metrics,
         )
         unsettled = {*contradicted(metrics, self._plan.agreed), *self._drifting()}
         unsettled -= set(self._impossible)

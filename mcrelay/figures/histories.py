@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mcrelay.errors import InputError
 from mcrelay.figures.style import MOST_NAMED, literal, looks, use_whole_ticks
-from mcrelay.learn.curve import Curve
+from mcrelay.learn.curve import Curve, trial_episodes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,8 +71,8 @@ def learning_history(curve: Curve, y: str) -> History:
     values = curve[y].astype(float)
     if y != "greedy":
         return summarise([values.reshape(-1, 1)], range(1, len(values) + 1))[0]
-    (trials,) = np.isfinite(values).nonzero()
-    if not len(trials):
+    trials = np.array(sorted(trial_episodes(len(values))))
+    if np.isnan(values).all():
         raise InputError(
             "this policy was saved without trials of its greedy self; train it again, or plot "
             "--y reward, which includes exploration"

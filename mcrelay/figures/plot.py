@@ -86,9 +86,9 @@ def plot(
     or a curve of your own: a CSV file, `(x, y)` or `(x, y, low, high)`.
 
     `x` is a setting or `policy`. `y` is a metric, or `greedy`, `reward`, `loss` or `epsilon` for
-    learning curves, or `fills` for one `replica` of a traced run. `where`, such as `{"relays": [2, 3]}`, and
-    `policies` choose among the results. `labels` has a text for each curve or for each source, or
-    maps old words to new ones. `log` overrides the choice of scale for y.
+    learning curves, or `fills` for one `replica` of a traced run. `where`, such as
+    `{"relays": [2, 3]}`, and `policies` choose among the results. `labels` has a text for each
+    curve or for each source, or maps old words to new ones. `log` overrides the scale of y.
     """
     opened = open_sources(sources)
     labels = _clean_labels(labels)

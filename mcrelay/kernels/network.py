@@ -150,7 +150,7 @@ class _RefuseUnknownFields(AttributeTemplate):
 
 
 @rule
-def _link(network: Network, hop: int, k: int, sr: Snrs, rd: Snrs, re: Snrs, re_mean: Snrs) -> Link:
+def _link(network: Network, hop: int, k: int, sr: Snrs, rd: Snrs, re: Snrs, re_mean: Snrs) -> Any:
     snrs, fill = (np.float64(sr[k]), np.float64(rd[k])), network.fills[k]
     return _LoneLink(
         hop=hop,

@@ -8,7 +8,7 @@ from mcrelay.storage.formats import get_members, put_array
 
 CURVE = np.dtype([(name, np.float32) for name in ("epsilon", "reward", "loss", "greedy")])
 """An episode's share of random actions, mean reward a step and loss. `greedy` is the score of the
-policy so far, played with no exploration; it is NaN after the episodes that end in no trial."""
+policy in its latest trial, with no exploration. It is NaN in files that are older than trials."""
 Curve = NDArray[np.void]
 _TRIALS = 20
 
@@ -18,7 +18,7 @@ def new_curve(episodes: int) -> Curve:
 
 
 def trial_episodes(episodes: int) -> set[int]:
-    """Evenly spaced, and closer at first, where most is learned."""
+    """The first, the last, and evenly between; closer at first, where most is learned."""
     counts = np.append(np.linspace(1, episodes, _TRIALS), np.geomspace(1, episodes, _TRIALS))
     return set((counts.round().astype(int) - 1).tolist())
 

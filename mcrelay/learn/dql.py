@@ -64,12 +64,12 @@ def train_dql(
             if (episode + 1) % recipe.target_period == 0:
                 target.parameters[:] = network.parameters
 
-            curve[episode] = epsilon, steps.rewards.sum() / len(steps.rewards), loss, np.nan
             if not loss < head.wild_loss:
                 raise DivergenceError(
                     f"training diverged in episode {episode + 1}; try a learning rate below "
                     f"{recipe.learning_rate:g}"
                 )
             if episode in trials:
-                curve["greedy"][episode] = environment.score(network)
+                score = environment.score(network)
+            curve[episode] = epsilon, steps.rewards.sum() / len(steps.rewards), loss, score
     return network, curve

@@ -58,6 +58,7 @@ def train_tabular(
         progress("training", episode, recipe.episodes)
         epsilon = recipe.epsilon(episode)
         reward, loss = environment.learn(q, epsilon, recipe.discount, recipe.learning_rate)
-        score = environment.score(q) if episode in trials else np.nan
+        if episode in trials:
+            score = environment.score(q)
         curve[episode] = epsilon, reward, loss, score
     return q, curve

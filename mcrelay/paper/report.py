@@ -71,7 +71,9 @@ class Report:
     @property
     def is_whole(self) -> bool:
         """False if a training diverged or a point failed."""
-        return all(result.waste for result in self.measured.readings.values())
+        readings = self.measured.readings.values()
+        parts = [part for result in readings for part in result.trainings or [result]]
+        return all(part.waste or part.stop in ("slots", "precision") for part in parts)
 
     def _points(
         self, claim: Claim, readings: Readings

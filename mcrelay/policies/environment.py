@@ -176,7 +176,8 @@ class RelayEnvironment:
 
     def score(self, learned: MLP | Table) -> float:
         if isinstance(learned, MLP):
-            return chooser_waste(self._scenario, self._seed, NETWORK, self._network)
+            network = lane_network(learned.sizes, learned.parameters)
+            return chooser_waste(self._scenario, self._seed, NETWORK, network)
 
         def play_slots(block: Block, slots: int) -> None:
             learner, states = _tabular_learner(self._relaying), np.empty(LANES, uint32)

@@ -13,7 +13,7 @@ from typing import Any
 from mcrelay.errors import RuleError, SettingError
 from mcrelay.rules import schemes
 from mcrelay.rules.rule import BATCH, FRAME, USABLE_PREFIX, Rule, make_rule
-from mcrelay.settings import plain_name
+from mcrelay.settings import plain_name, read_value
 from mcrelay.storage.folders import short_name
 
 _SCORES = {
@@ -65,8 +65,24 @@ def _run_file(path: Path) -> dict[str, Any]:
         sys.path.remove(str(path.parent))
 
 
+def _with_values(rule: Rule, words: list[str], text: str) -> Rule:
+    """With parameters fixed for this rule alone, by words such as `weight=2`."""
+    for name, _, value in (word.partition("=") for word in words):
+        name = name.replace("-", "_")
+        if name not in rule.free_parameters:
+            has = ", ".join(rule.free_parameters) or "none"
+            raise SettingError("policy", text, f"{name} is not among its free parameters: {has}")
+        rule = dataclasses.replace(rule.given({name: read_value(value)}), bound=rule.bound | {name})
+    return rule
+
+
 def _from_file(text: str) -> Rule:
-    file, _, name = (text + ":" * text.endswith(".py")).rpartition(":")
+    file, _, rest = text.rpartition(".py")
+    if ".py:" in text:
+        file, _, rest = text.rpartition(".py:")
+    file, (name, *values) = f"{file}.py", rest.split(":")
+    if not all("=" in value for value in values):
+        raise SettingError("policy", text, "must be FILE.py:NAME, or FILE.py:NAME:PARAMETER=VALUE")
     if not (path := Path(file).expanduser().absolute()).is_file():
         raise SettingError("policy", text, f"there is no file {file}")
     scope = _run_file(path)
@@ -77,6 +93,7 @@ def _from_file(text: str) -> Rule:
         hint = "".join(f", as in {file}:{each}" for each in near)
         raise SettingError("policy", text, f"must name a function of that file{hint}")
     rule = found if isinstance(found, Rule) else make_rule(found)
+    rule = _with_values(rule, values, text)
     return dataclasses.replace(rule, name=short_name(text), origin=f"{path}:{name}")
 
 
@@ -103,9 +120,13 @@ def usable(rule: Any) -> Rule:
     return dataclasses.replace(found, usable_only=True)
 
 
+def _function_name(rule: Rule) -> str:
+    return rule.name.rpartition(".py:")[2].split(":")[0]
+
+
 def find_again(stored: Rule, given: list[Rule], folder: Path) -> Rule:
     """The live rule for one that a file in `folder` describes. No code in that file is run."""
-    namesakes = [rule for rule in given if rule.name.split(":")[-1] == stored.name.split(":")[-1]]
+    namesakes = [rule for rule in given if _function_name(rule) == _function_name(stored)]
     live = max(namesakes, key=lambda rule: rule.source == stored.source, default=None)
     if not live and stored.origin is None:
         problem = "came from Python, so resume it there: mcrelay.resume(path, rules=[...])"

@@ -7,12 +7,11 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from mcrelay.errors import InputError, SettingError
-from mcrelay.settings import Settings, spelled, typed
+from mcrelay.settings import Settings, read_value, spelled, typed
 
 Axes = dict[str, tuple[Any, ...]]
 
 MOST_RESULTS = 200_000
-_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def axis_name(text: str) -> str:
@@ -24,13 +23,6 @@ def axis_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "/".join(map(axis_text, value))
     return str(value).lower() if isinstance(value, bool) else spelled(value)
-
-
-def axis_value(text: str) -> Any:
-    """The inverse of `axis_text`."""
-    if "/" in text:
-        return tuple(map(typed, text.split("/")))
-    return None if text.lower() == "none" else _SWITCHES.get(text.lower(), typed(text))
 
 
 def _range(text: str) -> list[int | float | str]:
@@ -80,7 +72,7 @@ def expand(values: Any) -> Iterable[Any]:
         if "," in value:
             raise ValueError("part values with spaces, and a value for each relay with /")
         for word in re.sub(r"\s*:\s*", ":", value).split():
-            yield from _range(word) if ":" in word else [axis_value(word)]
+            yield from _range(word) if ":" in word else [read_value(word)]
 
 
 def named_axes(lists: Iterable[list[Any]]) -> dict[str, list[Any]]:

@@ -2,11 +2,11 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mcrelay.engine.options import Options
+from mcrelay.engine.options import Options, check_replicas_fit
 from mcrelay.errors import InputError, SettingError
 from mcrelay.policies.catalogue import (
     BUILT_IN,
@@ -24,6 +24,8 @@ from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.settings import plain_name
 from mcrelay.storage.folders import short_name
 from mcrelay.study.obstacles import check_simulation, find_obstacle
+from mcrelay.study.parts import training_for
+from mcrelay.study.remarks import unused_settings
 from mcrelay.study.results import Results
 
 PolicyLike = str | os.PathLike[str] | Policy | Rule | Callable[..., Any]
@@ -94,6 +96,7 @@ def blank_result(
 def check_policy(result: Result, options: Options) -> None:
     if result.trained:
         result.trained.check_fits(result.scenario, result.policy)
+    check_replicas_fit(result.scenario, options, result.rule.reads if result.rule else ())
     if why := find_obstacle(result.runner, result.scenario, options):
         raise SettingError("policy", result.policy, why)
 
@@ -113,7 +116,11 @@ def check_training(
 
 
 def request(
-    scenario: Scenario, policies: Policies, options: Options, hyperparameters: Mapping[str, Any]
+    scenario: Scenario,
+    policies: Policies,
+    options: Options,
+    hyperparameters: Mapping[str, Any],
+    given_fields: Collection[str] = (),
 ) -> Results:
     """A run that has not begun. With no `policies`, it has those of the usual ones that can run."""
     check_scenario(scenario)
@@ -132,4 +139,7 @@ def request(
     for result in results:
         check_policy(result, options)
     cleaned = check_training(results, options, hyperparameters)
+    for result in results:
+        training_for(result, hyperparameters)  # refuses one that would not fit
+    notes += unused_settings([scenario], given_fields)
     return Results(scenario, options, results, cleaned, tuple(notes))

@@ -15,6 +15,7 @@ from mcrelay.policies.policy import Policy
 from mcrelay.result import COUNTS, DETAILS, METRICS, PARTS, Estimate, Result
 from mcrelay.rules.rule import Rule
 from mcrelay.scenario import Scenario
+from mcrelay.settings import read_value
 from mcrelay.storage.folders import folder_of
 from mcrelay.storage.formats import (
     SWEEP,
@@ -24,7 +25,7 @@ from mcrelay.storage.formats import (
     put_attributes,
     stamp,
 )
-from mcrelay.study.axes import axis_text, axis_value
+from mcrelay.study.axes import axis_text
 from mcrelay.study.grid import Sweep
 from mcrelay.study.results import get_result, put_result
 from mcrelay.study.sweep_request import points
@@ -115,7 +116,7 @@ def get_sweep(file: h5py.File, path: str | os.PathLike[str]) -> Sweep:
     attributes, options = get_attributes(file), get_attributes(file["options"])
     policies, exact = tuple(axis("policy")), options.pop("exact")
     axes = {
-        name: tuple(axis_value(value) if isinstance(value, str) else value for value in axis(name))
+        name: tuple(read_value(value) if isinstance(value, str) else value for value in axis(name))
         for name in attributes["axes"].split()[1:]
     }
     axes |= {
