@@ -25,7 +25,7 @@ TINY = Plan(
     slots=100_000,
     our_dql_slots=10_000,
     jam_lengths=(100, 1000),
-    episodes=300,
+    episodes=1500,
 )
 
 

@@ -1,9 +1,8 @@
 """One network in float64, stepped on the caller's own SNRs and actions."""
 
 import math
-from collections import namedtuple
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import types
@@ -131,9 +130,8 @@ def link_states(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> NDArray[np.in
 
 
 _UNKNOWN_FIELDS = ("mean_snr", "other_mean_snr", "head_age", "random")
-_LoneLink: Any = namedtuple(  # type: ignore[misc]
-    "_LoneLink", [name for name in Link._fields if name not in _UNKNOWN_FIELDS]
-)
+_KNOWN_FIELDS = [(name, Any) for name in Link._fields if name not in _UNKNOWN_FIELDS]
+_LoneLink: Any = cast(Any, NamedTuple)("_LoneLink", _KNOWN_FIELDS)
 """A lone network has no means, clock or stream."""
 
 
