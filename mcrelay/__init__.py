@@ -13,28 +13,35 @@ _HOMES = {
     "FillDistribution": "result",
     "InputError": "errors",
     "McrelayError": "errors",
-    "Policy": "policies.policy",
+    "Metric": "model.metrics",
+    "Model": "model.model",
+    "ModelError": "errors",
+    "Policy": "relay.learners.policy",
     "Result": "result",
     "Results": "study.results",
-    "Rule": "rules.rule",
+    "Rule": "model.rule",
     "RuleError": "errors",
-    "Scenario": "scenario",
+    "Scenario": "relay.scenario",
     "Stop": "progress",
     "Sweep": "study.grid",
     "WorkerError": "errors",
     "WriteError": "errors",
-    "agent": "rules.rule",
+    "agent": "model.rule",
+    "drawn": "model.fields",
+    "play": "model.playing",
+    "queue": "model.fields",
+    "state": "model.fields",
     "export": "study.export",
     "load": "study.loading",
-    "load_policy": "policies.policy",
+    "load_policy": "relay.learners.policy",
     "plot": "figures.plot",
     "resume": "study.running",
     "run": "study.running",
     "simulate": "study.running",
     "solve": "study.running",
     "sweep": "study.running",
-    "train": "policies.training",
-    "usable": "rules.finding",
+    "train": "relay.learners.training",
+    "usable": "relay.rules.finding",
 }
 __all__ = list(_HOMES)
 
@@ -47,17 +54,17 @@ if TYPE_CHECKING:
     from mcrelay.errors import WorkerError as WorkerError
     from mcrelay.errors import WriteError as WriteError
     from mcrelay.figures.plot import plot as plot
-    from mcrelay.policies.policy import Policy as Policy
-    from mcrelay.policies.policy import load_policy as load_policy
-    from mcrelay.policies.training import train as train
+    from mcrelay.model.rule import Rule as Rule
+    from mcrelay.model.rule import agent as agent
     from mcrelay.progress import Stop as Stop
+    from mcrelay.relay.learners.policy import Policy as Policy
+    from mcrelay.relay.learners.policy import load_policy as load_policy
+    from mcrelay.relay.learners.training import train as train
+    from mcrelay.relay.rules.finding import usable as usable
+    from mcrelay.relay.scenario import Scenario as Scenario
     from mcrelay.result import Estimate as Estimate
     from mcrelay.result import FillDistribution as FillDistribution
     from mcrelay.result import Result as Result
-    from mcrelay.rules.finding import usable as usable
-    from mcrelay.rules.rule import Rule as Rule
-    from mcrelay.rules.rule import agent as agent
-    from mcrelay.scenario import Scenario as Scenario
     from mcrelay.study.export import export as export
     from mcrelay.study.grid import Sweep as Sweep
     from mcrelay.study.loading import load as load

@@ -26,7 +26,11 @@ class SettingError(InputError):
         return f"{self.name}={self.value!r}: {self.problem}"
 
 
-class RuleError(InputError):
+class ModelError(InputError):
+    """A user's model does not compile, or went wrong in a slot. The message names its line."""
+
+
+class RuleError(ModelError):
     """A user's rule does not compile, or gave no proper answer. The message names its line."""
 
 

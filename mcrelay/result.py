@@ -1,20 +1,18 @@
 """What is known of one policy in one scenario."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.errors import SettingError
-from mcrelay.exact.space import Groups, members
-from mcrelay.policies.catalogue import Runner
-from mcrelay.policies.policy import Policy
-from mcrelay.rules.rule import Rule
-from mcrelay.scenario import Scenario
+from mcrelay.model.metrics import Estimate as Estimate
+from mcrelay.model.rule import Rule
+from mcrelay.relay.exact.distribution import FillDistribution as FillDistribution
+from mcrelay.relay.learners.catalogue import Runner
+from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.scenario import Scenario
 
 METRICS = ("cop", "sop", "drop", "waste", "throughput", "delay")
 PERCENTILES = {"delay_p50": 0.5, "delay_p90": 0.9, "delay_p99": 0.99}
@@ -37,56 +35,6 @@ class Tabular:
         from mcrelay.study.export import to_html
 
         return to_html(self)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval. The ends are None if the run was too short to give them."""
-
-    value: float
-    low: float | None
-    high: float | None
-
-    def map(self, monotone: Callable[[float], float]) -> "Estimate":
-        if self.low is None or self.high is None:
-            return Estimate(monotone(self.value), None, None)
-        return Estimate(monotone(self.value), *sorted([monotone(self.low), monotone(self.high)]))
-
-
-@dataclass(frozen=True, eq=False)
-class FillDistribution:
-    """The long-run distribution of the fills.
-
-    Relays with the same number in `groups` are interchangeable. Their fills are listed in
-    ascending order only, and such a row's probability is that of all its reorderings together.
-    """
-
-    fills: NDArray[np.int16]
-    """Shaped (states, relays)."""
-    probabilities: NDArray[np.float64]
-    groups: Groups
-    buffer: int
-
-    def marginals(self) -> NDArray[np.float64]:
-        """The chance that relay k holds f packets, at [k, f]."""
-        each: NDArray[Any] = np.array(
-            [np.bincount(f, self.probabilities, self.buffer + 1) for f in self.fills.T]
-        )
-        for relays in members(self.groups):
-            each[relays] = each[relays].mean(axis=0)
-        return each
-
-    def probability(self, fills: Sequence[int]) -> float:
-        """The chance that each relay holds just so many packets."""
-        if len(fills) != len(self.groups) or not set(fills) <= set(range(self.buffer + 1)):
-            problem = f"must be {len(self.groups)} whole numbers from 0 to {self.buffer}"
-            raise SettingError("fills", fills, problem)
-        listed, orders = np.array(fills), 1
-        for relays in members(self.groups):
-            listed[relays] = np.sort(listed[relays])
-            repeats = np.unique(listed[relays], return_counts=True)[1]
-            orders *= math.factorial(len(relays)) // math.prod(map(math.factorial, repeats))
-        return float(self.probabilities[(self.fills == listed).all(axis=1)].sum()) / orders
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

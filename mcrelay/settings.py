@@ -1,8 +1,11 @@
 """Declared settings: one dataclass field gives a setting's default, checks, help and flag."""
 
 import dataclasses
+import math
 import numbers
-from collections.abc import Iterable
+import types
+import typing
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -28,6 +31,8 @@ class Real:
         return float(value)
 
     def __str__(self) -> str:
+        if math.isinf(self.low) and math.isinf(self.high):
+            return "a number"
         return f"a number from {self.low:g} to {self.high:g}"
 
 
@@ -38,6 +43,8 @@ class Whole(Real):
         return int(value)
 
     def __str__(self) -> str:
+        if -self.low == self.high == 2**53:
+            return "a whole number"
         return f"a whole number from {self.low:,} to {self.high:,}"
 
 
@@ -90,6 +97,48 @@ class OneOrMore:
 
     def __str__(self) -> str:
         return f"one or more values, each {self.allowed}"
+
+
+class Text:
+    def clean(self, value: Any) -> str:
+        if not isinstance(value, str):
+            raise ValueError
+        return value
+
+    def __str__(self) -> str:
+        return "text"
+
+
+class Several(OneOrMore):
+    """A tuple, even of one value."""
+
+    def clean(self, value: Any) -> tuple[Any, ...]:
+        values = super().clean(value)
+        return values if isinstance(values, tuple) else (values,)
+
+
+_BY_TYPE: dict[Any, Allowed] = {
+    bool: Switch(),
+    int: Whole(-(2**53), 2**53),
+    float: Real(-math.inf, math.inf),
+    str: Text(),
+}
+
+
+def allowed_for(kind: Any) -> Allowed | None:
+    """The values that an annotation stands for, if a flag and a file can hold them."""
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if kind in (tuple, list) or origin in (tuple, list, Sequence):
+        return Several(_BY_TYPE[int if parts[:1] == (int,) else float])
+    if origin is typing.Literal:
+        return Choice(parts) if all(isinstance(part, str) for part in parts) else None
+    if origin not in (typing.Union, types.UnionType):
+        return _BY_TYPE.get(kind)
+    each = [allowed_for(part) for part in parts if part is not type(None)]
+    widest = max(each, key=lambda allowed: (isinstance(allowed, Several), type(allowed) is Real))
+    if len(each) > 1 and isinstance(widest, Several):
+        widest = OneOrMore(widest.allowed)
+    return OrNone(widest) if widest and type(None) in parts else widest
 
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mcrelay.kernels import compiler
+from mcrelay.compiler import jit as compiler
 
 
 def compiled(version, monkeypatch):

@@ -5,17 +5,15 @@ import math
 import h5py
 import numpy as np
 import pytest
+from lanes import in_lanes, watch
 from scipy import integrate, stats
 from test_schemes import assert_near
 from test_slot_for_slot import HARSH
 
 import mcrelay
 from mcrelay import InputError, Scenario, simulate
-from mcrelay.engine.replicas import Replicas
-from mcrelay.kernels.compiler import kernel
-from mcrelay.lanes.draws import fade
-from mcrelay.lanes.model import Needs, lane_model
-from mcrelay.policies.deploy import deploy
+from mcrelay.kernels.words import octaves
+from mcrelay.model.fading_laws import along, quantile_lines
 
 LAWS = [
     ({"nakagami_m": 0.5}, stats.gamma(0.5, scale=2)),
@@ -26,24 +24,19 @@ LAWS = [
 ]
 
 
-def drawn(scenario, field, slots=400):
-    """Shaped (..., draws), for relay 0."""
-    with Replicas(scenario, deploy("balance", scenario), 128, seed=0) as replicas:
-        relay = replicas.blocks[0].relays[0]
-        seen = [
-            replicas.play(1) and np.stack([relay[name] for name in field]) for _ in range(slots)
-        ]
-    return np.concatenate(seen, axis=-1).astype(float)
+def drawn(scenario, kind):
+    """The seen or the true SNRs of relay 0, shaped (hop, draws)."""
+    snrs = watch(scenario, "balance", 400)[0][kind][:, :, 0]
+    return snrs.transpose(1, 0, 2).reshape(3, -1).astype(float)
 
 
-@kernel
-def faded(words, warps):
-    return np.array([fade(word, np.float32(1), warps, 0) for word in words])
+def faded(words, law):
+    return in_lanes(lambda word: along(quantile_lines(*law), octaves(word)), words)
 
 
 @pytest.mark.parametrize(("changes", "law"), LAWS)
 def test_both_tails_of_a_fading_law_are_right_down_to_a_billionth(changes, law):
-    warps = lane_model(Scenario(**changes), Needs()).warps
+    warps = Scenario(**changes).law("sr")
     counts = np.geomspace(3, 2**31, 2000).astype(np.uint32) | 1
     chances = counts / 2**32
     np.testing.assert_allclose(law.cdf(faded(-counts, warps).astype(float)), chances, rtol=3e-4)
@@ -53,7 +46,7 @@ def test_both_tails_of_a_fading_law_are_right_down_to_a_billionth(changes, law):
 def test_each_hop_has_its_own_law_and_keeps_its_mean():
     scenario = Scenario(nakagami_m=[2.7, 1, 1], rician_k=[0, 4, 0])
     laws, means = [LAWS[1][1], LAWS[3][1], stats.expon()], [1e6, 1e6, 10**3.5]
-    for snrs, law, mean in zip(drawn(scenario, ["sr", "rd", "re"]), laws, means, strict=True):
+    for snrs, law, mean in zip(drawn(scenario, "true"), laws, means, strict=True):
         assert stats.kstest(snrs / mean, law.cdf).pvalue > 1e-3
         assert abs(snrs.mean() / mean - 1) < 4 * law.std() / math.sqrt(len(snrs))
 
@@ -66,7 +59,7 @@ def test_the_nakagami_reference_value():
 
 def test_the_truth_is_rician_around_an_outdated_estimate():
     rho, scenario = 0.8, Scenario(correlation=[0.8, 1, 1])
-    (seen, seen_rd), true = drawn(scenario, ["sr", "rd"]), drawn(scenario, ["true_snrs"])[0]
+    (seen, seen_rd, _), true = drawn(scenario, "seen"), drawn(scenario, "true")
     scatter = 1e6 * (1 - rho**2) / 2
     levels = stats.ncx2.cdf(true[0] / scatter, 2, rho**2 * seen / scatter)
     assert stats.kstest(levels, "uniform").pvalue > 1e-3 and (true[1] == seen_rd).all()

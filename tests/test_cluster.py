@@ -12,7 +12,7 @@ from systems import posix_only
 
 import mcrelay
 from mcrelay import Scenario
-from mcrelay.engine import remote
+from mcrelay.methods import remote
 from mcrelay.study.workers import process_pool
 
 

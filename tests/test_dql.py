@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from mcrelay import DivergenceError, Scenario, Stop, load, resume, run, simulate, solve, train
-from mcrelay.exact.links import link_grades
 from mcrelay.learn import afterstates
 from mcrelay.learn.afterstates import Afterstates, WeightedSteps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
-from mcrelay.policies.catalogue import BASELINES
-from mcrelay.policies.stressed_environment import StressedEnvironment
+from mcrelay.relay.exact.links import link_grades
+from mcrelay.relay.learners.catalogue import BASELINES
+from mcrelay.relay.learners.stressed_environment import StressedEnvironment
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from scipy.io import loadmat
 
 import mcrelay
 from mcrelay import Estimate, InputError, Result, Scenario
+from mcrelay.model.rule import LINK, Rule
 from mcrelay.result import METRICS
-from mcrelay.rules.rule import LINK, Rule
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,13 @@ import sys
 
 import numpy as np
 import pytest
+from lanes import in_lanes, watch
 from numba import njit
 from scipy import stats
 
 from mcrelay import Scenario, kernels
-from mcrelay.engine.replicas import Replicas
-from mcrelay.kernels.fading import exponential
-from mcrelay.policies.deploy import deploy
+from mcrelay.kernels import jitted  # noqa: F401
+from mcrelay.kernels.words import LOG_2, octaves
 
 
 @njit
@@ -23,7 +23,7 @@ def words_beyond(low, high):
     """
     below = above = 0
     for half in range(2**31):
-        draw = exponential(np.uint32(2 * half), np.float32(1))
+        draw = LOG_2 * octaves(np.uint32(2 * half))
         below, above = below + (draw < low), above + (draw > high)
     return 2 * below, 2 * above
 
@@ -37,7 +37,8 @@ def test_both_tails_are_right_to_one_percent(probability):
 def test_a_draw_is_minus_log_u_and_never_0():
     words = np.random.default_rng(0).integers(2**32, size=20_000, dtype=np.uint32)
     words = np.concatenate([words, words >> 16, ~(words >> 16), np.uint32([0, 2**32 - 1])])
-    draws = [exponential(word, np.float32(1)) for word in words]
+    draws = LOG_2 * in_lanes(octaves, words)
+    np.testing.assert_array_equal(draws[::50], [LOG_2 * octaves(word) for word in words[::50]])
     np.testing.assert_allclose(draws, -np.log((words | 1) / 2**32), rtol=2e-5)
 
 
@@ -59,13 +60,8 @@ def test_a_stream_reaches_both_tails():
 def uniforms():
     """The engine's draws through their distribution function, as (slot, link, lane)."""
     scenario = Scenario(snr_db=0, gain_sr_db=0, gain_rd_db=0, gain_re_db=0)
-    with Replicas(scenario, deploy("balance", scenario), 256, seed=0) as replicas:
-        slots = []
-        for _ in range(4000):
-            replicas.play(1)
-            hops = [[b.relays[hop] for b in replicas.blocks] for hop in ("sr", "rd", "re")]
-            slots.append(np.vstack([np.hstack(blocks) for blocks in hops]))
-    return -np.expm1(-np.array(slots, float))
+    snrs = watch(scenario, "balance", 4000, 256)[0]["true"].reshape(4000, 9, 256)
+    return -np.expm1(-snrs.astype(float))
 
 
 def test_the_engine_draws_exponentials(uniforms):
@@ -102,8 +98,9 @@ def test_a_processor_without_avx512_draws_the_same():
     older = os.environ | {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"}
     words = [0, 1, 2**16 - 1, 2**25 - 1, 2**31 - 1, 2**31, 2**32 - 1, 123_456_789]
     code = (
-        "import numpy; from mcrelay.kernels.fading import exponential\n"
-        f"print(*[exponential(word, 1.0) for word in numpy.uint32({words})])"
+        f"import sys; sys.path.append({os.path.dirname(__file__)!r})\n"
+        "import numpy; from lanes import in_lanes, octaves\n"
+        f"print(*numpy.log(2) * in_lanes(octaves, numpy.uint32({words})))"
     )
     draws = subprocess.check_output([sys.executable, "-c", code], env=older).split()
     expected = -np.log((np.array(words) | 1) / 2**32)

@@ -7,8 +7,8 @@ from mcrelay.learn.dql import train_dql
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import DeepRecipe, Recipe
 from mcrelay.learn.replay import Replay
-from mcrelay.policies.environment import RelayEnvironment
 from mcrelay.progress import silent
+from mcrelay.relay.learners.environment import NetworkEnvironment, TableEnvironment
 
 
 @pytest.mark.parametrize("sizes", [(9, 64, 64, 7), (3, 5, 3), (4, 3, 6, 2, 5)])
@@ -66,7 +66,7 @@ def test_deep_q_learning_finds_the_q_values_of_another_problem():
 
 def test_tabular_q_learning_finds_the_q_values_of_perfect_links():
     scenario = Scenario(relays=1, buffer=1, snr_db=100, eavesdropper=False)
-    environment, q = RelayEnvironment(scenario, 2000, seed=0), np.zeros((12, 3))
+    environment, q = TableEnvironment(scenario, 2000, seed=0), np.zeros((12, 3))
     for _ in range(30):
         environment.learn(q, 1.0, 0.9, 0.1)
     # The right move earns 1 a step, worth 10; a wrong one costs 1, and idling nothing.
@@ -76,7 +76,7 @@ def test_tabular_q_learning_finds_the_q_values_of_perfect_links():
 
 @pytest.mark.parametrize("episode_steps", [2000, 131, 96])
 def test_experience_follows_table_2_and_carries_over(episode_steps):
-    environment = RelayEnvironment(Scenario(snr_db=15, relaying="df"), episode_steps, seed=0)
+    environment = NetworkEnvironment(Scenario(snr_db=15, relaying="df"), episode_steps, seed=0)
     network = MLP.initialised((9, 8, 7), np.random.default_rng(0))
     episodes = [environment.collect(network, 0.5) for _ in range(10)]
     states, actions, rewards, after = map(np.hstack, zip(*episodes, strict=True))

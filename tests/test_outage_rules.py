@@ -8,7 +8,7 @@ from plain import PlainNetwork
 
 from mcrelay import Scenario
 from mcrelay import kernels as k
-from mcrelay.scenario import RELAYING_MODES
+from mcrelay.kernels.links import RELAYING_MODES
 
 snrs = st.floats(0, 1e17)
 rates = st.floats(0.001, 30)

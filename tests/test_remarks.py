@@ -7,7 +7,7 @@ import pytest
 
 import mcrelay
 from mcrelay import InputError, Scenario
-from mcrelay.policies.catalogue import LEARNERS, training_bytes
+from mcrelay.relay.learners.catalogue import LEARNERS, training_bytes
 
 RULE = "def rule(link, alpha=1, beta=0):\n    return link.snr * alpha**link.fill + beta\n"
 

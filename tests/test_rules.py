@@ -11,17 +11,15 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from lanes import compilations
 from numba import njit
-from numba.core import event
 from test_slot_for_slot import HARSH, UNEQUAL, follow
 
 import mcrelay
 from mcrelay import RuleError, Scenario, kernels, simulate
-from mcrelay.engine.replicas import Replicas
-from mcrelay.kernels import vector_math
-from mcrelay.policies.deploy import deploy
-from mcrelay.rules.rule import make_rule
-from mcrelay.rules.views import Link
+from mcrelay.kernels.views import Link
+from mcrelay.model.rule import make_rule
+from mcrelay.relay.deploy import deploy
 from mcrelay.study.workers import process_pool
 
 BIAS, TABLE = (0.0, 0.3, -0.2), np.array([[0.0, 1.0], [0.5, -1.0]])
@@ -112,29 +110,26 @@ def test_a_network_rule_chooses_as_its_python_does():
     assert follow(Scenario(**HARSH), make_rule(oldest_first), python)["delivered"] > 0
 
 
-def test_a_rule_with_logarithms_and_roots_vectorises(monkeypatch):
+def test_an_ordinary_rule_needs_no_numba():
     def smooth(link, weight=2):
         spread = math.log(1 + link.snr) + np.log2(link.snr) * weight / (1 + room(link))
         return spread - math.exp(-link.fill) if link.state == 2 else math.sqrt(link.random)
 
-    replicas = Replicas(Scenario(), deploy(make_rule(smooth), Scenario()), 128, 0)
-    monkeypatch.setattr(replicas._loop._cache, "load_overload", lambda *_: None)
-    replicas.play(1)
-    (code,) = replicas._loop.inspect_llvm().values()
-    arithmetic = [line for line in code.splitlines() if " = fmul" in line or " = fdiv" in line]
-    assert len([line for line in arithmetic if "x float>" in line]) > 0.8 * len(arithmetic)
-    assert not [line for line in arithmetic if "double" in line]
+    for rule in (smooth, busy, listed, oldest_first):
+        assert not deploy(make_rule(rule), Scenario()).chooser.is_foreign
 
 
-@pytest.mark.parametrize("name", ["log", "log2", "log10", "log1p", "exp", "sqrt"])
-def test_the_vector_functions_are_good_to_float32(name):
-    ours, rng = getattr(vector_math, name), np.random.default_rng(0)
-    odd = [0, -0.0, -1, -2, 1, 1e-45, 1e-40, 88.7, 89, -87, -103, -200, np.inf, -np.inf, np.nan]
-    spread = rng.uniform(-87, 88, 3000)
-    x = np.concatenate([odd, spread, np.exp(spread), rng.normal(1, 0.1, 3000)]).astype(np.float32)
-    with np.errstate(all="ignore"):
-        expected = getattr(np, name)(x.astype(float)).astype(np.float32)
-    np.testing.assert_allclose([ours(each) for each in x], expected, rtol=5e-7, atol=2e-45)
+def on_arrays(network):
+    snrs = np.concatenate((network.sr, network.rd))
+    return np.argmax(snrs * network.available)
+
+
+def test_numba_takes_the_rules_that_our_compiler_does_not():
+    scope = {}
+    exec("def typed(link, sign=1, on=True):\n    return sign * link.snr if on else 0", scope)
+    for rule in (make_rule(on_arrays), make_rule(scope["typed"])):
+        assert deploy(rule, Scenario()).chooser.is_foreign
+        follow(Scenario(**HARSH), rule, lambda plain, snrs: [plain.baseline("max-link", *snrs)])
 
 
 def test_built_in_rules_are_ordinary_rules():
@@ -147,9 +142,9 @@ def test_built_in_rules_are_ordinary_rules():
 
 def test_parameters_sweep_without_compiling_and_are_stored():
     simulate(Scenario(), weighted, slots=1000)
-    with event.install_recorder("numba:compile") as compiled:
+    with compilations() as compiled:
         study = mcrelay.sweep(Scenario(), weighted, {"weight": [0, 2.5]}, slots=1e4, out="s.h5")
-    assert not compiled.buffer and study[0].delay != study[1].delay
+    assert not compiled and study[0].delay != study[1].delay
     for alone in (
         simulate(Scenario(), weighted, weight=2.5, slots=1e4),
         simulate(Scenario(), functools.partial(weighted, weight=2.5), slots=1e4),
@@ -227,10 +222,9 @@ def test_a_rule_travels_to_a_worker_that_cannot_import_it():
     assert pickle.loads(pickle.dumps(make_rule(weighted))).function.__globals__["room"]
     arguments = Scenario(), [scope["typed"], weighted], {"snr_db": [20]}
     with process_pool(1) as pool:
-        assert (
-            mcrelay.sweep(*arguments, executor=pool).as_dict()
-            == mcrelay.sweep(*arguments).as_dict()
-        )
+        remote = mcrelay.sweep(*arguments, executor=pool)
+    assert remote.complete, remote[1].notes
+    assert remote.as_dict() == mcrelay.sweep(*arguments).as_dict()
 
 
 @pytest.mark.parametrize(
@@ -248,15 +242,12 @@ def test_a_rule_travels_to_a_worker_that_cannot_import_it():
         ("link", "return THING.weight", "`THING` is of type SimpleNamespace"),
         ("link", "import math", "to the top of the file"),
         ("link", "global TABLE; TABLE = 1", "keeps no state"),
-        ("link", "return max(1, link.snr, key=abs)", "`key`"),
-        ("network", "return max([0, 1], key=lambda k: network.sr[k])", "`key=`"),
-        ("network", "return sum(x for x in network.fills)", "generator expression"),
         ("link", "return link.fills[0]", "call the first parameter `network`"),
         ("link", "return link[2]", "by name"),
         ("link", "return [each for each in link][2]", "by name"),
         ("link", "return unknown", "NameError"),
         ("link", "return 'high'", "must return a number"),
-        ("link", "return {link.snr: open}", "does not compile"),
+        ("link", "return {link.snr: open}", "cannot be compiled"),
         ("link", "return math.sqrt(link.fill - 2)", "math domain error"),
         ("link", "return math.nan if link.fill == 2 else 1", "returns NaN, given"),
         ("link", "return link.snr**9 - link.snr**8", "returns NaN in float32"),

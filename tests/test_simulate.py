@@ -1,20 +1,16 @@
 import dataclasses
 import json
 import os
-import re
 
 import numpy as np
 import pytest
-from numba import jit
 
 from mcrelay import InputError, Scenario, Stop, run, simulate
-from mcrelay.engine.options import Options, Workers
-from mcrelay.engine.simulation import Simulation
-from mcrelay.lanes.block import Block
-from mcrelay.lanes.loop import slot_loop
-from mcrelay.policies.deploy import deploy
+from mcrelay.methods.options import Options, Workers
+from mcrelay.methods.simulation import Simulation
 from mcrelay.progress import silent
-from mcrelay.result import METRICS, Result
+from mcrelay.relay.deploy import deploy
+from mcrelay.result import METRICS
 
 
 @pytest.mark.parametrize("slots", [1, 2, 255, 257, 12_345, 1_000_003])
@@ -30,13 +26,13 @@ def test_the_largest_run_is_planned_and_can_stop():
         if activity == "simulating":
             raise Stop
 
-    blank = Result(policy="max-link", scenario=Scenario(), seed=0)
-    simulation = Simulation(blank, "max-link", Options(slots=1e13), Workers(2), silent)
+    deployment = deploy("max-link", Scenario())
+    simulation = Simulation(lambda: deployment, Options(slots=1e13), {}, Workers(2), silent)
     with pytest.raises(Stop):
         simulation.run(stop_once_counting)
     result = simulation.report()
     assert 0 < result.slots == result.counts["slots"].sum() < 1e13
-    assert not result.complete
+    assert result.stop == "unfinished"
 
 
 def test_counters_outlast_32_bits():
@@ -93,17 +89,3 @@ def test_a_scenario_is_frozen_and_takes_numpy_values():
 def test_bad_keywords_are_named(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         simulate(Scenario(), "max-link", **settings)
-
-
-@pytest.mark.parametrize("buffer", [3, 100])
-@pytest.mark.parametrize("name", ["max-link", "max-ratio", "balance", "tql"])
-def test_the_slot_loop_still_vectorises(name, buffer, trained):
-    policy = deploy(trained.get(name, name), Scenario(buffer=buffer))
-    loop = slot_loop(policy.chooser, 0)
-    uncached = jit(**loop.targetoptions)(loop.py_func)
-    block, totals = Block(Scenario(buffer=buffer), 128, 0, 0), np.zeros((4, 128), np.int64)
-    uncached(*block.arguments, policy.new_data(), 0, totals, None, 0, None)
-    code = uncached.inspect_llvm(uncached.signatures[0])
-    assert "x float>" in code
-    # Some constants are worked out as scalars, or tested for 0. No SNR may be.
-    assert not re.search(r"(fadd|fdiv) [a-z ]*float|fcmp [a-z ]*float \S+, %|ctlz\.i32", code)

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
+from lanes import watch
 from plain import CONNECTION_OUTAGE, SECRECY_OUTAGE, SUCCESS, PlainNetwork
 
 from mcrelay import Scenario, train
-from mcrelay.engine.replicas import Replicas
-from mcrelay.lanes.recorder import new_recording
-from mcrelay.policies import deploy
-from mcrelay.policies.afterstate_forms import weakness_range
-from mcrelay.policies.features import relay_traits
+from mcrelay.relay.learners import choosers
+from mcrelay.relay.learners.afterstates import weakness_range
+from mcrelay.relay.learners.features import relay_traits
 
 # Harsh links, so that every outcome and many drops occur.
 HARSH = {"snr_db": 16, "gain_re_db": 24, "secrecy_rate": 0.5, "stall_limit": 4}
@@ -26,40 +25,29 @@ SCENARIOS = {
 }
 
 
-def channel_of(replicas, lane, scenario):
-    """The SNRs that the controller saw, and the true ones."""
-    block, lane = replicas.blocks[lane // 128], lane % 128
-    seen = [block.relays[hop][:, lane].tolist() for hop in ("sr", "rd", "re")]
-    if not scenario.channel_features:
-        return seen, seen
-    true = block.relays["true_snrs"][..., lane].T.tolist()
-    return [*seen, float(block.fields["se"][lane])], [*true, float(block.fields["true_se"][lane])]
-
-
 def follow(scenario, policy, choose, slots=400, lanes=(0, 17, 127, 130)):
     """Check every slot and the final counts. `choose` gives the actions that would be right."""
-    networks = {lane: PlainNetwork(scenario) for lane in lanes}
-    counts = {lane: dict.fromkeys(["cop", "sop", "drop", "held", "delivered"], 0) for lane in lanes}
-    totals = dict.fromkeys(counts[0], 0)
-    with Replicas(scenario, deploy.deploy(policy, scenario), 131, seed=3) as replicas:
-        for _ in range(slots):
-            seen = new_recording(1, 131, scenario.relays)
-            played = replicas.play(1, seen)
-            totals = {name: total + played[name] for name, total in totals.items()}
-            for lane, plain in networks.items():
-                snrs, true = channel_of(replicas, lane, scenario)
-                states, fills, action, *ending = (column[0, lane].tolist() for column in seen)
-                assert (states, fills) == (plain.states(*true), plain.fills)
-                assert action in choose(plain, snrs)
-                outcome, drops = plain.step(*true[:3], action, *true[3:])
-                assert ending == [outcome, drops]
-                counts[lane]["cop"] += outcome == CONNECTION_OUTAGE
-                counts[lane]["sop"] += outcome == SECRECY_OUTAGE
-                counts[lane]["delivered"] += outcome == SUCCESS and action >= scenario.relays
-                counts[lane]["drop"] += drops
-                counts[lane]["held"] += sum(fills)
+    notes, totals = watch(scenario, policy, slots, 131, seed=3)
     for lane in lanes:
-        assert {name: total[lane] for name, total in totals.items()} == counts[lane]
+        plain = PlainNetwork(scenario)
+        counts = dict.fromkeys(["cop", "sop", "drop", "held", "delivered"], 0)
+        for slot in range(slots):
+            now = {name: each[slot, ..., lane].tolist() for name, each in notes.items()}
+            seen, true, (seen_se, se), action = now["seen"], now["true"], now["se"], now["action"]
+            states = plain.states(true[0], true[1], np.maximum(true[2], 0), se)
+            for k in np.flatnonzero(np.less(true[2], 0)) + scenario.relays:  # never drawn
+                states[k] = states[k] and max(now["link_states"][k], 1)
+            true[2] = np.maximum(true[2], 0)
+            assert (now["link_states"], now["fills"]) == (states, plain.fills)
+            assert action in choose(plain, [*seen, seen_se] if scenario.channel_features else seen)
+            counts["held"] += sum(plain.fills)
+            outcome, drops = plain.step(*true, action, se)
+            assert (now["outcome"], now["drops"]) == (outcome, drops)
+            counts["cop"] += outcome == CONNECTION_OUTAGE
+            counts["sop"] += outcome == SECRECY_OUTAGE
+            counts["delivered"] += outcome == SUCCESS and action >= scenario.relays
+            counts["drop"] += drops
+        assert {name: totals[name][lane] for name in counts} == counts
     return {name: total.sum() for name, total in totals.items()}
 
 
@@ -99,7 +87,7 @@ def test_channel_variants(variant):
 def test_a_table_of_random_actions(case):
     scenario = Scenario(**SCENARIOS[case])
     policy = train(scenario, "tql", episodes=1)
-    policy.table[:] = np.random.default_rng(0).integers(scenario.actions, size=scenario.states)
+    policy.table[:] = np.random.default_rng(0).integers(scenario.actions, size=scenario.state_count)
     table = policy.table.reshape([scenario.buffer + 1, 2, 3] * scenario.relays)
 
     def look_up(plain, snrs):
@@ -114,7 +102,7 @@ def test_a_table_of_random_actions(case):
 @pytest.mark.parametrize("hidden", [(64, 64), (13,), (5, 33, 7)])
 def test_a_network(is_tabulated, hidden, monkeypatch):
     if not is_tabulated:
-        monkeypatch.setattr(deploy, "_MOST_STATES_TO_TABULATE", 0)
+        monkeypatch.setattr(choosers, "_MOST_STATES_TO_TABULATE", 0)
     scenario = Scenario(**HARSH)
     policy = train(scenario, "dql-paper", episodes=600, hidden=hidden)
 

@@ -8,11 +8,10 @@ from known import CLASSIC, REFERENCE, row_name, standard_error
 from scipy.optimize import linprog
 
 from mcrelay import InputError, Scenario, load, load_policy, simulate, solve, train
-from mcrelay.exact import optimum
-from mcrelay.exact.links import link_grades
-from mcrelay.exact.space import Space, dense_entries, distinct_relays
-from mcrelay.policies import deploy
-from mcrelay.study import solving
+from mcrelay.relay.exact import optimum, solving
+from mcrelay.relay.exact.links import link_grades
+from mcrelay.relay.exact.space import Space, dense_entries, distinct_relays
+from mcrelay.relay.learners import choosers
 
 DF = Scenario(relaying="df", snr_db=20)
 UNEQUAL = {"relays": 2, "gain_sr_db": [30, 26], "gain_rd_db": [27, 31], "gain_re_db": [12, 15]}
@@ -216,7 +215,7 @@ def test_the_optimum_can_be_saved_and_runs_without_a_table(monkeypatch):
     assert load("solved.h5")[0].as_dict() == exact.as_dict()
     assert solve(scenario, load_policy("optimal.h5")).as_dict() == exact.as_dict()
     tabulated = simulate(scenario, "solved.h5")
-    monkeypatch.setattr(deploy, "_MOST_STATES_TO_TABULATE", 0)
+    monkeypatch.setattr(choosers, "_MOST_STATES_TO_TABULATE", 0)
     np.testing.assert_equal(simulate(scenario, "optimal.h5").counts, tabulated.counts)
     assert_agree(exact, tabulated)
     elsewhere = Scenario(relaying="df", relays=4, snr_db=15, gain_sr_db=[30, 30, 26, 33])

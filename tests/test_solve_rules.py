@@ -11,9 +11,9 @@ from test_solve import assert_agree
 
 from mcrelay import InputError, Scenario, simulate, solve, train
 from mcrelay.errors import RuleError
-from mcrelay.exact.fading import Fading
-from mcrelay.exact.links import link_grades
-from mcrelay.rules.finding import usable
+from mcrelay.relay.exact.fading import Fading
+from mcrelay.relay.exact.links import link_grades
+from mcrelay.relay.rules.finding import usable
 
 DF = {"relaying": "df", "snr_db": 18, "gain_re_db": 22}
 UNEQUAL = DF | {"relays": 2, "gain_sr_db": [30, 26], "gain_rd_db": [27, 31], "gain_re_db": [20, 23]}

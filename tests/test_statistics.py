@@ -5,7 +5,7 @@ import pytest
 from known import CLASSIC, LONG_BUFFERS, LONG_BUFFERS_COP, LONG_BUFFERS_DELAY, standard_error
 
 from mcrelay import Estimate, Scenario, simulate, solve, train
-from mcrelay.engine import plan
+from mcrelay.methods import plan
 
 LONG_BUFFERS_TRUTH = {
     "cop": LONG_BUFFERS_COP,
@@ -150,11 +150,11 @@ def test_a_delay_that_depends_on_the_start_is_withheld(policy, slots):
         scenario = Scenario(relaying="df", snr_db=2, buffer=30)
         result = simulate(scenario, policy, slots=slots, seed=seed)
         assert result.delay is None and not result.settled
-        assert any("withheld" in note and "--warmup" in note for note in result.notes)
+        assert "--warmup" in result.notes[0] and "delay" in " ".join(result.notes)
 
 
 def test_what_no_start_changes_is_kept(monkeypatch):
-    monkeypatch.setattr(plan, "_MOST_WORK", 2**30)
+    monkeypatch.setattr(plan, "_MOST_WORK", 2**38)
     result = simulate(Scenario(relays=16, buffer=400, snr_db=20), doubled)
     assert result.delay is None and result.cop.high < 1e-3 and result.throughput.value > 0.499
 

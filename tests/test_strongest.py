@@ -3,20 +3,20 @@
 import h5py
 import numpy as np
 import pytest
+from lanes import in_lanes
 
 from mcrelay import Scenario, simulate
-from mcrelay.kernels.fading import word_at
-from mcrelay.policies import deploy_rule
-from mcrelay.policies.deploy import deploy
+from mcrelay.relay import strongest
+from mcrelay.relay.deploy import deploy
+from mcrelay.relay.strongest import Strongest, word_at
 
 
 def test_a_levels_word_is_right_in_both_tails():
     levels = np.geomspace(1e-6, 13, 3000).astype(np.float32)
-    shares = np.array([word_at(level, np.float32(1)) for level in levels]) / 2**32
+    shares = in_lanes(word_at, levels / np.float32(np.log(2))) / 2**32
     np.testing.assert_allclose(shares, np.exp(-levels.astype(float)), rtol=5e-6, atol=2**-31)
     np.testing.assert_allclose(1 - shares, -np.expm1(-levels.astype(float)), rtol=5e-6, atol=2**-31)
-    assert word_at(np.float32(0), np.float32(1)) == 2**32 - 1
-    assert word_at(np.float32(np.inf), np.float32(1)) <= 1
+    assert in_lanes(word_at, np.float32([0, np.inf])).tolist() == [2**32 - 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -30,22 +30,23 @@ def test_a_levels_word_is_right_in_both_tails():
         {"rate": 24, "snr_db": 118, "gain_re_db": 25},
     ],
 )
-def test_both_ways_count_alike_from_the_same_draws(changes, monkeypatch):
-    scenario, settings = Scenario(**changes), {"slots": 400_000, "replicas": 2000, "warmup": 2}
-    assert "strongest" in deploy("max-link", scenario).chooser.name
-    words = simulate(scenario, "max-link", **settings)
-    monkeypatch.setattr(deploy_rule, "means_if_equal", lambda scenario: None)
-    snrs = simulate(scenario, "max-link", **settings)
-    # The two round differently, to 1e-5, so a few replicas in a hundred may part ways.
-    same = np.all([words.counts[name] == snrs.counts[name] for name in words.counts], axis=0)
-    assert same.mean() > 0.97 and words.counts["sop"].any()
+def test_both_ways_count_alike(changes, monkeypatch):
+    scenario, settings = Scenario(**changes), {"slots": 4_000_000, "replicas": 2000, "warmup": 0}
+    assert isinstance(deploy("max-link", scenario).model, Strongest)
+    words = simulate(scenario, "max-link", **settings).counts
+    monkeypatch.setattr(strongest, "suits", lambda scenario: False)
+    snrs = simulate(scenario, "max-link", seed=1, **settings).counts
+    for name in words:
+        error = np.sqrt((words[name].var() + snrs[name].var()) / 2000)
+        assert abs(words[name].mean() - snrs[name].mean()) <= 4 * error, name
+    assert words["sop"].any()
 
 
 @pytest.mark.parametrize(
     "changes", [{"snr_db": 60}, {"gain_sr_db": 29}, {"gain_re_db": [1, 2, 3]}, {"nakagami_m": 2}]
 )
 def test_other_scenarios_take_the_usual_way(changes):
-    assert "strongest" not in deploy("max-link", Scenario(**changes)).chooser.name
+    assert not isinstance(deploy("max-link", Scenario(**changes)).model, Strongest)
 
 
 def test_every_traced_outcome_follows_from_the_traced_state():

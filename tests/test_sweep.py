@@ -6,12 +6,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from numba.core import event
+from lanes import compilations
 from systems import posix_only
 
 import mcrelay
 from mcrelay import Scenario
-from mcrelay.lanes.loop import slot_loop
 from mcrelay.progress import Stop
 from mcrelay.study import point, sweep_job
 from mcrelay.study.axes import make_axes
@@ -138,11 +137,10 @@ def test_a_hyperparameter_that_does_not_fit_spoils_only_its_learners_point():
 
 def test_no_point_recompiles():
     mcrelay.sweep(Scenario(), "max-ratio", {"snr_db": [30]}, **QUICK)
-    loops = slot_loop.cache_info().currsize
-    with event.install_recorder("numba:compile") as compiled:
+    with compilations() as compiled:
         vary = {"snr_db": [10, 20.5], "rate": [1, 2.5], "gain_re_db": [0, (1, 2, 3)]}
         mcrelay.sweep(Scenario(), "max-ratio", vary, **QUICK)
-    assert not compiled.buffer and slot_loop.cache_info().currsize == loops
+    assert not compiled
 
 
 def test_a_failed_point_is_missing_and_is_tried_again(cli, monkeypatch):

@@ -11,9 +11,9 @@ import pytest
 from systems import posix_only
 
 from mcrelay import Scenario, load
-from mcrelay.engine.options import Options
-from mcrelay.policies.training import Training
+from mcrelay.methods.options import Options
 from mcrelay.progress import Stop, silent
+from mcrelay.relay.learners.training import Training
 from mcrelay.study import training_ahead as ahead
 from mcrelay.study.request import request
 

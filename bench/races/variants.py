@@ -3,7 +3,7 @@
 import user_rules
 from harness import Target, compare
 
-from mcrelay.rules.finding import SCHEMES
+from mcrelay.relay.rules.finding import SCHEMES
 from races.compiled import SCALAR
 from races.rates import HALF, RATE, SLOTS, against_max_link, rate, steady_rate
 

@@ -45,21 +45,14 @@ class _Bar:
 
 
 def _announce_compiling(bar: _Bar) -> None:
-    from numba.core import event
+    from mcrelay.compiler import cache
 
-    class Announcer(event.Listener):
-        has_spoken = False
+    def announce() -> None:
+        cache.LISTENERS.clear()
+        bar.close()
+        say("Compiling kernels. This takes some seconds, and is kept for later runs.")
 
-        def on_start(self, _: event.Event) -> None:
-            if not self.has_spoken:
-                self.has_spoken = True
-                bar.close()
-                say("Compiling kernels. This takes some seconds, and is kept for later runs.")
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+    cache.LISTENERS[:] = [announce]
 
 
 def supervise(work: Callable[[Progress], None]) -> bool:

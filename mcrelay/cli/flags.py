@@ -7,8 +7,9 @@ from typing import Any
 
 from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import SettingError
-from mcrelay.policies.catalogue import BUILT_IN, LEARNERS
-from mcrelay.scenario import PRESETS, Scenario, preset_fields
+from mcrelay.relay.learners.catalogue import BUILT_IN, LEARNERS
+from mcrelay.relay.parameters import PRESETS, preset_fields
+from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import OneOrMore, Settings, Switch, read_value, spelled, typed
 
 SWITCH = argparse.BooleanOptionalAction

@@ -13,8 +13,8 @@ from mcrelay.cli.console import print_json, say, supervise
 from mcrelay.cli.flags import add_json, add_settings, given
 from mcrelay.cli.parser import Parser
 from mcrelay.cli.run import add_workers, connected, new_path
-from mcrelay.engine.options import Workers
 from mcrelay.errors import INTERRUPTED, SettingError, WorkerError, WriteError, optional
+from mcrelay.methods.options import Workers
 from mcrelay.paper.folder import Request, new_folder, resumed_folder, write_text
 from mcrelay.paper.plan import FULL, QUICK
 from mcrelay.progress import Progress

@@ -4,8 +4,8 @@ from os.path import realpath
 from typing import Any
 
 from mcrelay.cli.flags import given, policy_settings, scenario_fields
-from mcrelay.engine.options import Options
 from mcrelay.errors import SettingError
+from mcrelay.methods.options import Options
 from mcrelay.settings import spelled
 from mcrelay.study.axes import describe_axes, make_axes, named_axes
 from mcrelay.study.grid import Sweep

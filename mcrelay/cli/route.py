@@ -7,8 +7,8 @@ from mcrelay.cli.flags import add_hyperparameters, add_output, add_settings, giv
 from mcrelay.cli.parser import Parser
 from mcrelay.cli.run import new_output
 from mcrelay.cli.show import print_results
-from mcrelay.engine.options import Options
 from mcrelay.errors import INTERRUPTED, EngineError
+from mcrelay.methods.options import Options
 from mcrelay.progress import Progress
 from mcrelay.underwater.field import Field
 from mcrelay.underwater.recipes import LEARNERS, Aim

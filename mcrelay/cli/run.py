@@ -21,13 +21,13 @@ from mcrelay.cli.flags import (
 from mcrelay.cli.parser import Parser
 from mcrelay.cli.resuming import check_unchanged
 from mcrelay.cli.show import print_results
-from mcrelay.engine.options import Options, Workers
 from mcrelay.errors import INTERRUPTED, SettingError, WorkerError, WriteError
-from mcrelay.policies.catalogue import DEEP, RUN_BY_DEFAULT
-from mcrelay.policies.training import Trainer, Training
+from mcrelay.methods.options import Options, Workers
 from mcrelay.progress import Progress
-from mcrelay.rules.finding import names_a_rule
-from mcrelay.scenario import Scenario
+from mcrelay.relay.learners.catalogue import DEEP, RUN_BY_DEFAULT
+from mcrelay.relay.learners.training import Trainer, Training
+from mcrelay.relay.rules.finding import names_a_rule
+from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import typed
 from mcrelay.storage.commands import resume_command
 from mcrelay.storage.output import OutputFile

@@ -7,7 +7,7 @@ import numpy as np
 from mcrelay.cli.console import print_json
 from mcrelay.cli.flags import add_json
 from mcrelay.cli.parser import Parser
-from mcrelay.policies.policy import Policy
+from mcrelay.relay.learners.policy import Policy
 from mcrelay.settings import spelled
 from mcrelay.study.grid import Sweep
 from mcrelay.study.loading import load_any

@@ -11,8 +11,8 @@ from mcrelay.cli.flags import (
     add_settings,
 )
 from mcrelay.cli.parser import Parser, flag
-from mcrelay.engine.options import Options
-from mcrelay.policies.catalogue import SOLVED_BY_DEFAULT
+from mcrelay.methods.options import Options
+from mcrelay.relay.learners.catalogue import SOLVED_BY_DEFAULT
 
 
 def add_flags(parser: Parser) -> None:

@@ -6,8 +6,8 @@ from mcrelay.cli import run
 from mcrelay.cli.console import say
 from mcrelay.cli.flags import given, policy_settings, scenario_fields
 from mcrelay.cli.parser import Parser, flag
-from mcrelay.engine.options import Options
 from mcrelay.errors import SettingError
+from mcrelay.methods.options import Options
 from mcrelay.study.axes import describe_axes, named_axes
 from mcrelay.study.sweep_request import request_sweep
 

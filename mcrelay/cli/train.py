@@ -14,12 +14,12 @@ from mcrelay.cli.flags import (
 from mcrelay.cli.parser import Parser, flag
 from mcrelay.cli.run import new_output
 from mcrelay.cli.show import print_policy
-from mcrelay.engine.options import Options
 from mcrelay.errors import INTERRUPTED, InputError
-from mcrelay.policies.catalogue import LEARNERS
-from mcrelay.policies.training import Training
+from mcrelay.methods.options import Options
 from mcrelay.progress import Progress
-from mcrelay.scenario import Scenario
+from mcrelay.relay.learners.catalogue import LEARNERS
+from mcrelay.relay.learners.training import Training
+from mcrelay.relay.scenario import Scenario
 
 
 def add_flags(parser: Parser) -> None:

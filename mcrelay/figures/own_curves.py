@@ -15,8 +15,8 @@ from mcrelay.figures.table_shapes import (
     side_by_side,
     without_row_numbers,
 )
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import DETAILS, METRICS
-from mcrelay.scenario import Scenario
 from mcrelay.storage.spreadsheet import Sheet, column_key, is_summary
 
 _ENDS = ("low", "high")

@@ -14,7 +14,7 @@ from mcrelay.figures.routes import draw_routes
 from mcrelay.figures.sources import Source, choose_entries, open_sources
 from mcrelay.figures.style import literal, new_axes
 from mcrelay.figures.timelines import draw_fills, draw_learning
-from mcrelay.policies.policy import Policy
+from mcrelay.relay.learners.policy import Policy
 from mcrelay.result import DETAILS, METRICS
 from mcrelay.settings import Choice, Real, checked
 from mcrelay.storage.spreadsheet import Sheet

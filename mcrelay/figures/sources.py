@@ -11,7 +11,7 @@ import h5py
 from mcrelay.errors import InputError, SettingError
 from mcrelay.figures.curves import Curve
 from mcrelay.figures.own_curves import curve_from_arrays
-from mcrelay.policies.policy import Policy
+from mcrelay.relay.learners.policy import Policy
 from mcrelay.result import Result, Tabular
 from mcrelay.settings import plain_name
 from mcrelay.storage.spreadsheet import Sheet, read_sheet

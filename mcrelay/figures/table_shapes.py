@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from mcrelay.errors import InputError
-from mcrelay.scenario import Scenario
+from mcrelay.relay.scenario import Scenario
 from mcrelay.storage.spreadsheet import Sheet, column_key
 
 _NAMES_OF_X = {"x", "snr", *Scenario.names()}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mcrelay.scenario import Scenario
+from mcrelay.relay.scenario import Scenario
 from mcrelay.study.axes import axis_text
 
 _TITLES = {

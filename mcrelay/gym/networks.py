@@ -9,14 +9,13 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
+from mcrelay.compiler.blocks import Blocks
 from mcrelay.errors import InputError, SettingError
-from mcrelay.kernels.outcomes import CONNECTION_OUTAGE, SECRECY_OUTAGE
-from mcrelay.lanes.block import TRAINING_STREAMS, Block
-from mcrelay.lanes.layout import COP, DROP, LANES, SOP
-from mcrelay.lanes.model import Needs
-from mcrelay.lanes.observations import upper_bounds
-from mcrelay.policies.stepping import Stepper, checked_actions
-from mcrelay.scenario import Scenario, check_scenario, preset_fields
+from mcrelay.methods.replicas import TRAINING_STREAMS
+from mcrelay.model.slot import start
+from mcrelay.relay.parameters import preset_fields
+from mcrelay.relay.scenario import Scenario, check_scenario
+from mcrelay.relay.stepping import Given, checked_actions, open_and_show, step, upper_bounds
 from mcrelay.settings import Switch, checked
 
 Floats = NDArray[np.float32]
@@ -49,21 +48,22 @@ class Networks:
         highest = upper_bounds(self.scenario, self._snrs)
         self.observation_space = spaces.Box(np.zeros_like(highest), highest)
         self.action_space: spaces.Discrete[Any] = spaces.Discrete(self.scenario.actions)
-        self._stepper: Stepper | None = None
+        self._given = Given(self._snrs)
+        self._blocks: Blocks | None = None
         self._masks = np.empty((0, self.scenario.actions), np.bool_)
 
     @property
-    def _started(self) -> Stepper:
-        if self._stepper is None:
+    def _started(self) -> Blocks:
+        if self._blocks is None:
             raise ResetNeeded("call reset() first")
-        return self._stepper
+        return self._blocks
 
     @property
     def masks(self) -> NDArray[np.bool_]:
         return self._masks[: self._started.count].copy()
 
     def _open(self) -> tuple[Floats, Info]:
-        observations, self._masks = self._started.open()
+        observations, self._masks = Given.seen(self._started)
         # Gymnasium's `sample(mask)` takes only int8.
         return observations, {"action_mask": self._masks.astype(np.int8)}
 
@@ -72,23 +72,23 @@ class Networks:
         if options:
             raise SettingError("options", list(options), "reset() takes none")
         count, seed = int(np.prod(self._shape)), int(rng.integers(2**63))
-        needs = Needs(snrs=self._snrs)
-        blocks = [
-            Block(self.scenario, min(LANES, count - first), seed, TRAINING_STREAMS + first, needs)
-            for first in range(0, count, LANES)
-        ]
-        self._stepper = Stepper(self.scenario, blocks, self._snrs)
+        entries: list[Any] = [start, open_and_show, step]
+        parts = self.scenario, self._given
+        self._blocks = Blocks(entries, parts, count, seed, TRAINING_STREAMS, keeps_drawn=True)
+        self._blocks.run(start)
+        self._blocks.run(open_and_show)
         return self._open()
 
     def step(self, given: Any) -> tuple[Floats, Floats, Info]:
         """Gives the next observations, the rewards and the info."""
-        stepper = self._started
+        blocks = self._started
         try:
-            actions = checked_actions(given, self._shape, stepper.choices)
+            actions = checked_actions(given, self._shape, self.scenario.actions)
         except ValueError as error:
             raise InputError(str(error)) from None
-        rewards = stepper.close(actions, counted := stepper.new_totals())
+        self._given.give(blocks, actions)
+        blocks.run(step)
         observations, info = self._open()
-        info["outcome"] = counted[COP] * CONNECTION_OUTAGE + counted[SOP] * SECRECY_OUTAGE
-        info["drops"] = counted[DROP]
-        return observations, rewards, info
+        for name in ("outcome", "drops"):
+            info[name] = blocks.notes[name][0, : blocks.count].astype(np.int64)
+        return observations, blocks.notes["reward"][0, : blocks.count].copy(), info

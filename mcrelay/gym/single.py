@@ -8,7 +8,7 @@ from gymnasium.utils import EzPickle
 from numpy.typing import NDArray
 
 from mcrelay.gym.networks import Floats, Info, Networks
-from mcrelay.scenario import Scenario
+from mcrelay.relay.scenario import Scenario
 
 
 def _only_row(info: Info) -> Info:

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from mcrelay.gym.networks import Floats, Info, Networks
-from mcrelay.scenario import Scenario
+from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import OrNone, Whole, checked
 
 EPISODE_SLOTS = 1000

@@ -3,35 +3,20 @@
 They need only NumPy and Numba. Every SNR is linear.
 """
 
-from mcrelay.kernels.baselines import NEVER, balance, max_link, max_ratio
-from mcrelay.kernels.fading import rayleigh_snr
-from mcrelay.kernels.links import (
-    AF,
-    AF_MEMORYLESS,
-    DF,
-    INSECURE,
-    UNRELIABLE,
-    USABLE,
-    af_snr,
-    capacity,
-    first_hop_state,
-    leak_snr,
-    second_hop_state,
-    secrecy_capacity_state,
-    threshold_snr,
-)
-from mcrelay.kernels.network import Network, link_states, new_network, select, step
-from mcrelay.kernels.outcomes import (
-    CONNECTION_OUTAGE,
-    FORWARD,
-    RECEIVE,
-    SECRECY_OUTAGE,
-    SUCCESS,
-    is_available,
-    outcome,
-)
-from mcrelay.kernels.streams import new_stream, uniform
-from mcrelay.rules.views import Link
+import importlib
+from typing import Any
+
+
+def __getattr__(name: str) -> Any:
+    """The public names load on first use, as the engine needs the plain rules without Numba."""
+    if name in __all__:
+        return getattr(importlib.import_module(f"{__name__}.public"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 __all__ = [
     "AF",

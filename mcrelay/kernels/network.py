@@ -11,38 +11,38 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from mcrelay.kernels.baselines import NEVER, beats
-from mcrelay.kernels.compiler import rule
+from mcrelay.kernels.jitted import scalar
 from mcrelay.kernels.links import (
     AF,
     DF,
-    NO_STALL_LIMIT,
+    RELAYING_MODES,
     UNRELIABLE,
-    Model,
+    af_snr,
+    first_hop_state,
     leak_snr,
-    relay_states,
+    second_hop_state,
     threshold_snr,
 )
-from mcrelay.kernels.outcomes import (
-    FORWARD,
-    RECEIVE,
-    SUCCESS,
-    count_stall,
-    is_available,
-    must_drop,
-    outcome,
-)
-from mcrelay.rules.views import Link
-from mcrelay.scenario import RELAYING_MODES
+from mcrelay.kernels.outcomes import FORWARD, NEVER, RECEIVE, SUCCESS, beats, is_available, outcome
+from mcrelay.kernels.views import Link
 
+_NO_STALL_LIMIT = 2**31 - 1
 Snrs = NDArray[np.floating]
 """One linear SNR for each relay."""
+
+
+class Constants(NamedTuple):
+    buffer: int
+    relaying: int
+    stall_limit: int
+    threshold_snr: float
+    leak_snr: float
 
 
 class Network(NamedTuple):
     """The buffers of K relays, and the constants of their rules."""
 
-    model: Model
+    model: Constants
     fills: NDArray[np.int64]
     stalls: NDArray[np.int64]
     fronts: NDArray[np.int64]
@@ -62,17 +62,17 @@ def _compile_mode_code(relaying: types.Type) -> Callable[..., int]:
     return (lambda relaying: int(relaying)) if isinstance(relaying, types.Integer) else _mode_code
 
 
-@rule
+@scalar
 def new_network(
     relays: int = 3,
     buffer: int = 3,
     rate: float = 7.0,
     secrecy_rate: float = 0.1,
-    relaying: int | str = int(AF),
+    relaying: int | str = AF,
     stall_limit: int | None = 100,
 ) -> Network:
     """A network with empty buffers. `relaying` is a mode's code or its name."""
-    mode, limit = _mode_code(relaying), int(NO_STALL_LIMIT)
+    mode, limit = _mode_code(relaying), _NO_STALL_LIMIT
     if stall_limit is not None:
         limit = int(stall_limit)
     if relays < 1 or buffer < 1:
@@ -81,9 +81,9 @@ def new_network(
         raise ValueError("the rates must have 0 <= secrecy_rate < rate")
     if not AF <= mode <= DF:
         raise ValueError("relaying must be af, af-memoryless or df")
-    if not 1 <= limit <= NO_STALL_LIMIT:
+    if not 1 <= limit <= _NO_STALL_LIMIT:
         raise ValueError("stall_limit must be from 1 to 2**31 - 1, or None")
-    model = Model(
+    model = Constants(
         int(buffer),
         mode,
         limit,
@@ -94,7 +94,7 @@ def new_network(
     return Network(model, counts[0], counts[1], counts[2], np.zeros((relays, buffer)))
 
 
-@rule
+@scalar
 def _check_snrs(network: Network, snrs: Snrs) -> None:
     if len(snrs) != len(network.fills):
         raise ValueError("each array of SNRs needs one value a relay")
@@ -103,22 +103,26 @@ def _check_snrs(network: Network, snrs: Snrs) -> None:
             raise ValueError("an SNR must be finite, linear and not negative")
 
 
-@rule
+@scalar
 def _check_slot(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> None:
     _check_snrs(network, sr)
     _check_snrs(network, rd)
     _check_snrs(network, re)
 
 
-@rule
+@scalar
 def _states(network: Network, k: int, sr: Snrs, rd: Snrs, re: Snrs) -> tuple[int, int]:
-    head = network.packets[k, network.fronts[k]]
-    snrs = np.float64(sr[k]), np.float64(rd[k]), np.float64(re[k])
-    states: tuple[int, int] = relay_states(network.model, network.fills[k], head, *snrs)
-    return states
+    model, first = network.model, np.float64(sr[k])
+    ends: tuple[float, float] = np.float64(rd[k]), np.float64(re[k])
+    if model.relaying != DF:
+        has_stored = model.relaying == AF and network.fills[k] > 0
+        stored = network.packets[k, network.fronts[k]] if has_stored else first
+        ends = af_snr(stored, ends[0]), af_snr(stored, ends[1])
+    second = second_hop_state(ends[0], ends[1], model.threshold_snr, model.leak_snr)
+    return first_hop_state(first, model.threshold_snr), second
 
 
-@rule
+@scalar
 def link_states(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> NDArray[np.int64]:
     """The 2K link states, in the order of the actions: first hops, then second hops."""
     _check_slot(network, sr, rd, re)
@@ -147,7 +151,7 @@ class _RefuseUnknownFields(AttributeTemplate):
             )
 
 
-@rule
+@scalar
 def _link(network: Network, hop: int, k: int, sr: Snrs, rd: Snrs, re: Snrs, re_mean: Snrs) -> Any:
     snrs, fill = (np.float64(sr[k]), np.float64(rd[k])), network.fills[k]
     return _LoneLink(
@@ -166,7 +170,7 @@ def _link(network: Network, hop: int, k: int, sr: Snrs, rd: Snrs, re: Snrs, re_m
     )
 
 
-@rule
+@scalar
 def select(
     score: Callable[[Link], float], network: Network, sr: Snrs, rd: Snrs, re: Snrs, re_mean: Snrs
 ) -> int:
@@ -174,7 +178,7 @@ def select(
     _check_slot(network, sr, rd, re)
     _check_snrs(network, re_mean)
     relays, buffer = len(network.fills), network.model.buffer
-    action, best_score, best_snr = 2 * relays, float(NEVER), math.inf
+    action, best_score, best_snr = 2 * relays, NEVER, math.inf
     for k in range(relays):
         for hop in (RECEIVE, FORWARD):
             link = _link(network, hop, k, sr, rd, re, re_mean)
@@ -187,14 +191,14 @@ def select(
     return action
 
 
-@rule
+@scalar
 def _remove_head(network: Network, k: int) -> None:
     network.fronts[k] = (network.fronts[k] + 1) % network.model.buffer
     network.fills[k] -= 1
     network.stalls[k] = 0
 
 
-@rule
+@scalar
 def step(network: Network, sr: Snrs, rd: Snrs, re: Snrs, action: int) -> tuple[int, int]:
     """Play one slot in place. Returns its outcome and the number of packets dropped.
 
@@ -207,7 +211,8 @@ def step(network: Network, sr: Snrs, rd: Snrs, re: Snrs, action: int) -> tuple[i
     result, drops = outcome(UNRELIABLE, False), 0
     for k in range(relays):
         first, second = _states(network, k, sr, rd, re)
-        network.stalls[k] = count_stall(model, network.stalls[k], fills[k], second)
+        is_stalled = model.relaying == AF and fills[k] > 0 and second == UNRELIABLE
+        network.stalls[k] = network.stalls[k] + 1 if is_stalled else 0
         if action == k:
             result = outcome(first, is_available(RECEIVE, fills[k], model.buffer))
             if result == SUCCESS:
@@ -217,7 +222,7 @@ def step(network: Network, sr: Snrs, rd: Snrs, re: Snrs, action: int) -> tuple[i
             result = outcome(second, is_available(FORWARD, fills[k], model.buffer))
             if result == SUCCESS:
                 _remove_head(network, k)
-        if must_drop(model, network.stalls[k]):
+        if network.stalls[k] >= model.stall_limit:
             _remove_head(network, k)
             drops += 1
     return result, drops

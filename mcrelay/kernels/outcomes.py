@@ -1,46 +1,36 @@
-"""What a slot leads to: the paper's Table 2, its rewards, and the stall rule."""
+"""What a slot leads to: the paper's Table 2, the learners' reward, and which link a rule takes."""
 
-from mcrelay.kernels.compiler import f32, i32, rule
-from mcrelay.kernels.links import AF, INSECURE, UNRELIABLE, USABLE, Model
-from mcrelay.kernels.simd import where
+import math
 
-SUCCESS, CONNECTION_OUTAGE, SECRECY_OUTAGE = i32(0), i32(1), i32(2)
+from mcrelay.kernels.links import INSECURE, USABLE, where
 
-RECEIVE, FORWARD = i32(0), i32(1)
+SUCCESS, CONNECTION_OUTAGE, SECRECY_OUTAGE = range(3)
+RECEIVE, FORWARD = range(2)
 """Hops."""
+NEVER = -math.inf
+"""The score of a link that must not be used. With no other link left, the network idles."""
 
 
-@rule
 def is_available(hop: int, fill: int, buffer: int) -> bool:
     """Whether the buffer allows a link: not full to receive, not empty to forward."""
     return where(hop == FORWARD, fill > 0, fill < buffer)
 
 
-@rule
 def outcome(state: int, available: bool) -> int:
     """Table 2, for the chosen link. Idling counts as choosing an `UNRELIABLE` one.
 
     >>> outcome(INSECURE, False) == SECRECY_OUTAGE
-    np.True_
+    True
     """
     moves = (state == USABLE) & (available != 0)
     return where(state == INSECURE, SECRECY_OUTAGE, where(moves, SUCCESS, CONNECTION_OUTAGE))
 
 
-@rule
 def reward(result: int, idled: bool) -> float:
-    """The learners' reward: +1 for a success, 0 for idling, -1 for any other outage."""
-    return where(result == SUCCESS, f32(1), where(idled, f32(0), f32(-1)))
+    """+1 for a success, 0 for idling, -1 for any other outage."""
+    return where(result == SUCCESS, 1.0, where(idled, 0.0, -1.0))
 
 
-@rule
-def count_stall(model: Model, stall: int, fill: int, second_hop_state: int) -> int:
-    """For how many slots in a row, this one included, the head packet could not be delivered."""
-    stalled = (model.relaying == AF) & (fill > 0) & (second_hop_state == UNRELIABLE)
-    return where(stalled, i32(stall + 1), i32(0))
-
-
-@rule
-def must_drop(model: Model, stall: int) -> bool:
-    """Whether the head packet is dropped at the end of this slot."""
-    return stall >= model.stall_limit
+def beats(score: float, snr: float, best_score: float, best_snr: float) -> bool:
+    """Whether a link displaces the best so far. Start from a score of `NEVER` and infinite SNR."""
+    return (score > best_score) | ((score == best_score) & (snr > best_snr))

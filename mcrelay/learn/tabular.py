@@ -5,8 +5,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.kernels.compiler import inline
-from mcrelay.kernels.simd import where
+from mcrelay.compiler.jit import inline
+from mcrelay.kernels.links import where
 from mcrelay.learn.curve import Curve, new_curve, trial_episodes
 from mcrelay.learn.recipes import Recipe
 from mcrelay.progress import Progress

@@ -6,8 +6,8 @@ from typing import Any
 
 from mcrelay.paper.plan import DQL, PAPER, TQL, Plan
 from mcrelay.paper.rules import Verdict, about, below, everywhere, falling, somewhere
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import Estimate, Result
-from mcrelay.scenario import Scenario
 
 Readings = Mapping[tuple[Scenario, str], Result]
 """Each policy's result at each point of the figures."""

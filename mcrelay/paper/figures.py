@@ -16,7 +16,7 @@ from mcrelay.figures.saving import save
 from mcrelay.figures.wording import shared_settings
 from mcrelay.paper.measuring import Measurements
 from mcrelay.paper.plan import DQL, LEARNERS, OUR_DQL, PAPER, POLICIES, TQL, Plan
-from mcrelay.policies.catalogue import never_leaks
+from mcrelay.relay.learners.catalogue import never_leaks
 from mcrelay.result import Result
 
 _WIDTH_INCHES, _CAPTION_LETTERS = 9.0, 160

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcrelay.engine.options import Workers
+from mcrelay.methods.options import Workers
 from mcrelay.paper.claims import Readings, policies_judged
 from mcrelay.paper.plan import DQL, OUR_DQL, PAPER, POLICIES, TQL, VARIANTS, Plan
 from mcrelay.paper.rules import envelope
-from mcrelay.policies.catalogue import BASELINES
 from mcrelay.progress import Progress
+from mcrelay.relay.learners.catalogue import BASELINES
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import METRICS, Result
-from mcrelay.scenario import Scenario
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.grid import Sweep
 from mcrelay.study.loading import load_study

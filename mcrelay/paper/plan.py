@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcrelay.policies.catalogue import BASELINES
-from mcrelay.scenario import Scenario
+from mcrelay.relay.learners.catalogue import BASELINES
+from mcrelay.relay.scenario import Scenario
 
 PAPER = Scenario()
 DQL, TQL, OUR_DQL = "dql-paper", "tql", "dql"

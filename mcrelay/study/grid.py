@@ -9,11 +9,11 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.engine.options import ENGINE, Options
 from mcrelay.errors import InputError
-from mcrelay.policies.policy import Policy
+from mcrelay.methods.options import ENGINE, Options
+from mcrelay.model.rule import Rule
+from mcrelay.relay.learners.policy import Policy
 from mcrelay.result import DETAILS, METRICS, PARTS, Result, Tabular
-from mcrelay.rules.rule import Rule
 from mcrelay.settings import Choice, checked
 from mcrelay.storage.folders import short_name
 from mcrelay.study.axes import Axes, axis_name, axis_text

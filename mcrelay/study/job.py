@@ -5,10 +5,10 @@ import functools
 import time
 from pathlib import Path
 
-from mcrelay.engine.options import ENGINE, Workers
 from mcrelay.errors import InputError, SettingError, WorkerError
-from mcrelay.policies.training import Trainer
+from mcrelay.methods.options import ENGINE, Workers
 from mcrelay.progress import Progress, Stop
+from mcrelay.relay.learners.training import Trainer
 from mcrelay.storage.output import OutputFile, remove_unless_open
 from mcrelay.study.results import Results
 from mcrelay.study.trace import Trace, companion_path

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import h5py
 
-from mcrelay.policies.policy import Policy
+from mcrelay.relay.learners.policy import Policy
 from mcrelay.storage.formats import POLICY, RESULTS, ROUTES, SWEEP, read
 from mcrelay.study.grid import Sweep
 from mcrelay.study.results import Results, get_results

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from mcrelay.engine.options import Options
-from mcrelay.policies.catalogue import LEARNERS, RANDOMISED
-from mcrelay.policies.training import Training
+from mcrelay.methods.options import Options
+from mcrelay.relay.learners.catalogue import LEARNERS, RANDOMISED
+from mcrelay.relay.learners.training import Training
 from mcrelay.result import Result
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from mcrelay.engine.options import Options, Workers
+from mcrelay.methods.options import Options, Workers
 from mcrelay.progress import Stop
 from mcrelay.result import Result
 from mcrelay.study.work import Work

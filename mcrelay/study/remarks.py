@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import Result
-from mcrelay.scenario import Scenario
 from mcrelay.study.axes import axis_text
 
 

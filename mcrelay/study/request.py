@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mcrelay.engine.options import Options, check_replicas_fit
 from mcrelay.errors import InputError, SettingError
-from mcrelay.policies.catalogue import (
+from mcrelay.methods.options import Options
+from mcrelay.model.rule import USABLE_PREFIX, Rule
+from mcrelay.relay.learners.catalogue import (
     BUILT_IN,
     LEARNERS,
     RANDOMISED,
@@ -16,14 +17,13 @@ from mcrelay.policies.catalogue import (
     SOLVED_BY_DEFAULT,
     recipes,
 )
-from mcrelay.policies.policy import Policy, load_policy
+from mcrelay.relay.learners.policy import Policy, load_policy
+from mcrelay.relay.obstacles import check_simulation, find_obstacle
+from mcrelay.relay.rules.finding import SCHEMES, find_rule, names_a_rule
+from mcrelay.relay.scenario import Scenario, check_scenario
 from mcrelay.result import Result
-from mcrelay.rules.finding import find_rule, is_built_in, names_a_rule
-from mcrelay.rules.rule import BATCH, USABLE_PREFIX, Rule
-from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.settings import plain_name
 from mcrelay.storage.folders import short_name
-from mcrelay.study.obstacles import check_simulation, find_obstacle
 from mcrelay.study.parts import training_for
 from mcrelay.study.remarks import unused_settings
 from mcrelay.study.results import Results
@@ -48,10 +48,6 @@ def check_rule(rule: Rule) -> None:
     for name in rule.parameters.keys() & {*Scenario.names(), *Options.names()}:
         problem = f"its parameter {name} has the name of a setting of the run; rename it"
         raise SettingError("policy", rule.name, problem)
-    if not is_built_in(rule) and rule.form != BATCH:
-        from mcrelay.rules.faults import check_compiles  # imports Numba
-
-        check_compiles(rule)
 
 
 def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
@@ -96,9 +92,13 @@ def blank_result(
 def check_policy(result: Result, options: Options) -> None:
     if result.trained:
         result.trained.check_fits(result.scenario, result.policy)
-    check_replicas_fit(result.scenario, options, result.rule.reads if result.rule else ())
     if why := find_obstacle(result.runner, result.scenario, options):
         raise SettingError("policy", result.policy, why)
+    if not result.point and (result.rule or (options.replicas and result.runner in SCHEMES)):
+        from mcrelay.methods.plan import check_fits
+        from mcrelay.relay.deploy import deploy
+
+        check_fits(deploy(result.runner, result.scenario), options)
 
 
 def check_training(

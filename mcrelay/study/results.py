@@ -11,11 +11,11 @@ from typing import Any, Generic, TypeVar
 
 import h5py
 
-from mcrelay.engine.options import ENGINE, Options
-from mcrelay.policies.policy import Policy
+from mcrelay.methods.options import ENGINE, Options
+from mcrelay.model.rule import Rule
+from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import DETAILS, METRICS, Estimate, FillDistribution, Result, Tabular
-from mcrelay.rules.rule import Rule
-from mcrelay.scenario import Scenario
 from mcrelay.storage.folders import folder_of, short_name
 from mcrelay.storage.formats import (
     RESULTS,

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from mcrelay.engine.options import Options, Workers
 from mcrelay.errors import DivergenceError, SettingError
-from mcrelay.policies.training import Trainer, Training
+from mcrelay.methods.options import Options, Workers
 from mcrelay.progress import Progress, silent
+from mcrelay.relay.learners.training import Trainer, Training
+from mcrelay.relay.rules.finding import find_again, find_rule
+from mcrelay.relay.scenario import Scenario, check_scenario
 from mcrelay.result import Result
-from mcrelay.rules.finding import find_again, find_rule
-from mcrelay.scenario import Scenario, check_scenario
 from mcrelay.storage.commands import recorded_command
 from mcrelay.storage.folders import folder_of
 from mcrelay.storage.output import OutputFile

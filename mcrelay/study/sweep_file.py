@@ -10,11 +10,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mcrelay.engine.options import Options
-from mcrelay.policies.policy import Policy
+from mcrelay.methods.options import Options
+from mcrelay.model.rule import Rule
+from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import COUNTS, DETAILS, METRICS, PARTS, Estimate, Result
-from mcrelay.rules.rule import Rule
-from mcrelay.scenario import Scenario
 from mcrelay.settings import read_value
 from mcrelay.storage.folders import folder_of
 from mcrelay.storage.formats import (

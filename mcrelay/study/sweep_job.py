@@ -10,9 +10,9 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoo
 
 from threadpoolctl import threadpool_limits
 
-from mcrelay.engine.options import Workers
-from mcrelay.engine.remote import failure, submit
 from mcrelay.errors import WorkerError
+from mcrelay.methods.options import Workers
+from mcrelay.methods.remote import failure, submit
 from mcrelay.progress import Progress
 from mcrelay.result import DETAILS, METRICS, Result
 from mcrelay.storage.folders import without_folders

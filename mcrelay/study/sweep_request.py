@@ -6,16 +6,16 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from mcrelay.engine.options import Options
 from mcrelay.errors import SettingError
-from mcrelay.policies.catalogue import LEARNERS, RUN_BY_DEFAULT, check_memory, recipes
+from mcrelay.methods.options import Options
+from mcrelay.model.rule import Rule
+from mcrelay.relay.learners.catalogue import LEARNERS, RUN_BY_DEFAULT, check_memory, recipes
+from mcrelay.relay.obstacles import check_simulation, find_obstacle
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import Result
-from mcrelay.rules.rule import Rule
-from mcrelay.scenario import Scenario
 from mcrelay.settings import Settings
 from mcrelay.study.axes import MOST_RESULTS, Axes, make_axes
 from mcrelay.study.grid import Sweep
-from mcrelay.study.obstacles import check_simulation, find_obstacle
 from mcrelay.study.remarks import unused_settings
 from mcrelay.study.request import (
     Policies,

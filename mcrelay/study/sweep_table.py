@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mcrelay.engine.options import Options
+from mcrelay.methods.options import Options
 from mcrelay.result import DETAILS, METRICS, Result
 from mcrelay.study.axes import Axes, axis_text, describe_axes
 from mcrelay.study.table import (

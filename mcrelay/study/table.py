@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mcrelay.engine.options import Options
+from mcrelay.methods.options import Options
+from mcrelay.relay.scenario import Scenario
 from mcrelay.result import DETAILS, METRICS, PERCENTILES, Estimate, Result
-from mcrelay.scenario import Scenario
 from mcrelay.study.axes import axis_text
 
 HEADINGS = ("policy", "COP", "SOP", "drop", "waste", "throughput", "delay")

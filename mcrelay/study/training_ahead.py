@@ -9,10 +9,10 @@ from concurrent.futures import BrokenExecutor, Executor
 from typing import Any
 
 from mcrelay.learn.recipes import DeepRecipe
-from mcrelay.policies.catalogue import DEEP
-from mcrelay.policies.policy import Policy
-from mcrelay.policies.training import Trainer, Training
 from mcrelay.progress import Progress
+from mcrelay.relay.learners.catalogue import DEEP
+from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.learners.training import Trainer, Training
 from mcrelay.study.parts import split, training_for
 from mcrelay.study.results import Results
 from mcrelay.study.workers import process_pool

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcrelay.engine.intervals import mean_of
+from mcrelay.model.intervals import mean_of
 from mcrelay.result import DETAILS, METRICS, Result
 
 _RANGES = {"throughput": (0.0, 0.5), "secure_throughput": (0.0, 0.5), "delay": (1.0, math.inf)}

@@ -13,8 +13,8 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any
 
-from mcrelay.engine.options import Workers, thread_count
 from mcrelay.errors import SettingError, WorkerError, optional
+from mcrelay.methods.options import Workers, thread_count
 from mcrelay.tuning import tune_process
 
 _SECONDS_TO_CONNECT = 10

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcrelay.kernels.compiler import borrowing_kernel, kernel
-from mcrelay.kernels.streams import Stream, new_stream, uniform
+from mcrelay.compiler.jit import borrowing_kernel, kernel
+from mcrelay.kernels.jitted import Stream, new_stream, uniform
 from mcrelay.underwater.hops import HOP, LOST, Hops, Plan, choose
 from mcrelay.underwater.links import Integers, Links
 

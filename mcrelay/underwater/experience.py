@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.kernels.compiler import borrowing_kernel
+from mcrelay.compiler.jit import borrowing_kernel
 from mcrelay.learn.recipes import Recipe
 from mcrelay.progress import silent
 from mcrelay.underwater.baselines import progress

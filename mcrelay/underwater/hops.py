@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.kernels.compiler import inline
-from mcrelay.kernels.streams import Stream, uniform
+from mcrelay.compiler.jit import inline
+from mcrelay.kernels.jitted import Stream, uniform
 from mcrelay.underwater.links import Floats, Integers, Links
 
 LOST = -1

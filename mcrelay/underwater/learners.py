@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.linalg import block_diag
 
-from mcrelay.kernels.compiler import borrowing_kernel
+from mcrelay.compiler.jit import borrowing_kernel
 from mcrelay.learn.curve import Curve
 from mcrelay.learn.dql import train_dql
 from mcrelay.learn.mlp import MLP, Array

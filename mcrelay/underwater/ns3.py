@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from mcrelay.compiler.jit import kernel
 from mcrelay.errors import EngineError
-from mcrelay.kernels.compiler import kernel
-from mcrelay.kernels.streams import Stream, next_bits
+from mcrelay.kernels.jitted import Stream, next_word
 from mcrelay.underwater.field import Field
 from mcrelay.underwater.hops import HOP, LOST, Hops, Plan, choose
 from mcrelay.underwater.layout import Layout
@@ -21,7 +21,7 @@ from mcrelay.underwater.ns3_build import scenario_program
 _PACKET, _LINK, _CONTEXT, _NEXT_CONTEXT, _SENT, _RECEIVED, _ACKED, _SECONDS = range(8)
 
 # Only kernels are cached: called from Python, a rule would be compiled in every process.
-_cached_choose, _cached_bits = kernel(choose.py_func), kernel(next_bits.py_func)
+_cached_choose, _cached_bits = kernel(choose.py_func), kernel(next_word.py_func)
 
 
 class Ns3:

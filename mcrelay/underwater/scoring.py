@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mcrelay.engine.intervals import event_rate, ratio
-from mcrelay.kernels.compiler import kernel
+from mcrelay.compiler.jit import kernel
+from mcrelay.model.intervals import event_rate, ratio
 from mcrelay.progress import Progress
 from mcrelay.result import Estimate
 from mcrelay.underwater.field import Field

@@ -1,1 +1,0 @@
-"""Monte Carlo simulation: replicas, threads, warm-up and intervals."""

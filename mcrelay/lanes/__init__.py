@@ -1,1 +1,0 @@
-"""The slot loop, over blocks of replicas that run side by side in SIMD lanes."""

@@ -1,0 +1,1 @@
+"""Ways to get the metrics of a model. Each says what it supports."""

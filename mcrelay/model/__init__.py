@@ -1,0 +1,1 @@
+"""Models in plain Python: their settings, state, draws and metrics. Nothing here is compiled."""

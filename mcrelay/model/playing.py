@@ -1,0 +1,190 @@
+"""Playing a model in ordinary Python, on the lanes' draws and with their checks."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from mcrelay.kernels.words import first_words
+from mcrelay.model import slot
+from mcrelay.model.fields import Field, Queue
+from mcrelay.model.model import Model
+from mcrelay.model.part import Part, fields_of
+
+Convert = Callable[[Any], Any]
+
+
+def _converter(kind: type, name: str, single_precision: bool) -> Convert:
+    def convert(value: Any) -> Any:
+        if math.isnan(value):
+            raise ValueError(f"{name} would be NaN")
+        if kind is int and not (-(2**31) <= value < 2**31 and value == int(value)):
+            raise ValueError(f"{name} holds whole numbers within 2**31, not {value}")
+        return float(np.float32(value)) if kind is float and single_precision else kind(value)
+
+    return convert
+
+
+class _Array(list[Any]):
+    def __init__(self, values: list[Any], convert: Convert) -> None:
+        super().__init__(values)
+        self._convert = convert
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, tuple):
+            return functools.reduce(operator.getitem, index, self)
+        return super().__getitem__(index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if isinstance(index, tuple):
+            self[index[:-1]][index[-1]] = value
+        elif isinstance(row := self[index], _Array):
+            row.assign(value)
+        else:
+            super().__setitem__(index, self._convert(value))
+
+    def assign(self, values: Any) -> None:
+        for index, value in zip(range(len(self)), list(values), strict=True):
+            self[index] = value
+
+
+class _Packet(SimpleNamespace):
+    """A copy of a packet. Setting a field also sets it in the queue."""
+
+    __slots__ = ("_kept", "_converters")
+
+    def __init__(self, kept: dict[str, Any], converters: dict[str, Convert]) -> None:
+        super().__init__(**kept)
+        object.__setattr__(self, "_kept", kept)
+        object.__setattr__(self, "_converters", converters)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = self._kept[name] = self._converters[name](value)
+
+
+class _Queue:
+    def __init__(self, name: str, capacity: int, converters: dict[str, Convert]) -> None:
+        self.capacity, self._name, self._converters = capacity, name, converters
+        self._packets: list[dict[str, Any]] = []
+
+    def __repr__(self) -> str:
+        return repr(self._packets)
+
+    def __len__(self) -> int:
+        return len(self._packets)
+
+    def __getitem__(self, index: int) -> _Packet:
+        return _Packet(self._packets[index], self._converters)
+
+    def __iter__(self) -> Iterator[_Packet]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def full(self) -> bool:
+        return len(self) == self.capacity
+
+    def push(self, **fields: Any) -> None:
+        if self.full:
+            raise IndexError(f"{self._name} is full, with {self.capacity} packets")
+        values = dict.fromkeys(self._converters, 0) | fields
+        self._packets.append({name: self._converters[name](values[name]) for name in values})
+
+    def pop(self) -> _Packet:
+        return _Packet(self._packets.pop(0), self._converters)
+
+
+def _new_state(part: Part, field: Field, single_precision: bool) -> Any:
+    convert = _converter(field.kind, field.name, single_precision)
+    start = getattr(part, field.start) if isinstance(field.start, str) else field.start
+
+    def filled(values: Any) -> Any:
+        if values.ndim:
+            return _Array([filled(each) for each in values], convert)
+        if not isinstance(field, Queue):
+            return convert(values)
+        packet = {n: _converter(kind, n, single_precision) for n, kind in field.packet.items()}
+        return _Queue(field.name, field.size(part, field.capacity), packet)
+
+    return filled(np.broadcast_to(start, field.shape(part)))
+
+
+@functools.cache
+def _class_in_play(kind: Any, single_precision: bool) -> Any:
+    fields = fields_of(kind)
+
+    class InPlay(kind, in_play=True):  # type: ignore[call-arg]
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name not in fields or isinstance(fields[name], Queue):
+                raise AttributeError(f"cannot set {name}; declare it with mcrelay.state or drawn")
+            if isinstance(held := self.__dict__[name], _Array):
+                held.assign(value)
+            else:
+                self.__dict__[name] = _converter(fields[name].kind, name, single_precision)(value)
+
+        def __repr__(self) -> str:
+            shown = [f"{name}={getattr(self, name)}" for name in fields if name[0] != "_"]
+            return f"{kind.__name__}({', '.join(shown)})"
+
+        def _clear_drawn(self) -> None:
+            for name, field in fields.items():
+                if field.is_drawn:
+                    self.__dict__[name] = _new_state(self._settings, field, single_precision)
+
+        def _word(self) -> Any:
+            with np.errstate(over="ignore"):
+                return super()._word()
+
+        def _add(self, name: str, amount: float) -> None:
+            if not math.isfinite(amount):
+                raise ValueError(f"{name} cannot count {amount}")
+            self._totals[name] = self._totals.get(name, 0) + amount
+
+        def _raise_to(self, name: str, level: int) -> None:
+            self._totals[name] = max(self._totals.get(name, 0), level)
+
+    return InPlay
+
+
+def _in_play(part: Part, single_precision: bool) -> Any:
+    """A copy that has state, as have the parts in it."""
+    kind: type = type(part)
+    copy = object.__new__(_class_in_play(kind, single_precision))
+    for name, value in vars(part).items():
+        vars(copy)[name] = _in_play(value, single_precision) if isinstance(value, Part) else value
+    for name, field in fields_of(kind).items():
+        vars(copy)[name] = _new_state(part, field, single_precision)
+    vars(copy)["_settings"] = part
+    return copy
+
+
+class Player:
+    """One network in ordinary Python, with the draws of one replica in a run with no warm-up."""
+
+    def __init__(self, model: Model, chooser: slot.Chooser, seed: int, replica: int) -> None:
+        self.totals: dict[str, float] = {}
+        """What has been counted and recorded so far."""
+        self.network = _in_play(model, model.single_precision)
+        """The model with its state, as the last slot left it."""
+        vars(self.network)["_totals"] = self.totals
+        with np.errstate(over="ignore"):
+            self.network._stream = first_words(seed, replica)
+        self._chooser = _in_play(chooser, model.single_precision)
+        slot.start(self.network, self._chooser)
+
+    def step(self) -> int:
+        """Play one slot, and give the action that was taken."""
+        return slot.play_slot(self.network, self._chooser)
+
+
+def play(
+    model: Model, policy: Any = None, slots: int = 1, *, seed: int = 0, replica: int = 0
+) -> Player:
+    chooser = slot.FunctionChooser(policy, {}) if policy else slot.Chooser()
+    player = Player(model, chooser, seed, replica)
+    for _ in range(slots):
+        player.step()
+    return player

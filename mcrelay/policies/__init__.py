@@ -1,1 +1,0 @@
-"""Policies: their names, training, storage and deployment on the engine."""

@@ -1,0 +1,1 @@
+"""The learners on the relay network: their training, their policies, and playing those."""

@@ -1,0 +1,130 @@
+"""The built-in policies by name. Nothing here is compiled, so bad input is refused at once."""
+
+from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mcrelay.errors import InputError, SettingError
+from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
+from mcrelay.model.rule import Rule
+from mcrelay.relay.exact.limits import chain_obstacle, channel_obstacle
+from mcrelay.relay.exact.space import equal_relays
+from mcrelay.relay.learners.features import feature_count
+from mcrelay.relay.rules.finding import SCHEMES
+from mcrelay.relay.scenario import Scenario
+from mcrelay.settings import Settings
+
+if TYPE_CHECKING:
+    from mcrelay.relay.learners.policy import Policy
+
+Runner: TypeAlias = "str | Rule | Policy"
+"""A built-in name, a rule or a trained policy."""
+
+BASELINES = ("max-link", "max-ratio", "balance")
+LEARNERS: dict[str, type[Settings]] = {
+    "tql": Recipe,
+    "dql-paper": DeepRecipe,
+    "dql": AfterstateRecipe,
+    "optimal": OptimumRecipe,
+}
+"""Whatever makes a `Policy` for a scenario, with its settings."""
+BUILT_IN = (*SCHEMES, *LEARNERS)
+RANDOMISED = ("tql", "dql-paper", "dql")
+"""Their policies depend on the training seed."""
+DEEP = ("dql-paper", "dql")
+"""They hold the GIL as they train, so on threads they would only take turns."""
+RUN_BY_DEFAULT = (*BASELINES, *RANDOMISED)
+RANKING = ("dql", "optimal")
+"""Their policies rank the usable links, and treat equal relays alike."""
+SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
+
+_MOST_TABLE_GIB, _MOST_TRAINING_GIB = 2, 4
+
+
+def never_leaks(policy: Runner, scenario: Scenario) -> bool:
+    if isinstance(policy, Rule):
+        return (policy.usable_only or policy.origin == "balance") and scenario.sees_true_states
+    return getattr(policy, "name", policy) in ("balance", *RANKING) and scenario.sees_true_states
+
+
+def impossible_events(policy: Runner, scenario: Scenario) -> set[str]:
+    """The metrics that are exactly 0."""
+    names = set(scenario.impossible_events)
+    if never_leaks(policy, scenario):
+        names.add("sop")
+    if getattr(policy, "origin", policy) == "best-relay":  # no packet waits
+        names.add("drop")
+    if "sop" in names:
+        names.add("sop_per_transmission")
+    return names
+
+
+def obstacle(name: str, scenario: Scenario) -> str | None:
+    """Why a built-in policy cannot run in a scenario, if it cannot."""
+    if name == "dql" and (features := scenario.channel_features):
+        return f"its training does not model {features[0]}; train it without, or use dql-paper"
+    if name == "optimal" and scenario.relaying == "af":
+        return "af has no exact chain; `train` it under df, and give that file to `run`"
+    if name == "optimal" and not scenario.eavesdropper_known:
+        return "its search needs eavesdropper_known; `train` it with that, and give the file here"
+    if name == "optimal" and (problem := channel_obstacle(scenario)):
+        return f"{problem}; `train` it without, and give that file to `run`"
+    if name == "optimal":
+        return chain_obstacle(scenario, equal_relays(scenario))
+    gibibytes = Decimal(8 * scenario.state_count * scenario.actions) / 2**30
+    if name != "tql" or gibibytes <= _MOST_TABLE_GIB:
+        return None
+    return (
+        f"with {scenario.relays} relays and buffers of {scenario.buffer}, its table of "
+        f"{Decimal(scenario.state_count):.3g} states by {scenario.actions} actions would need "
+        f"{gibibytes:.3g} GiB, and the limit is {_MOST_TABLE_GIB} GiB"
+    )
+
+
+def training_bytes(scenario: Scenario, recipe: DeepRecipe) -> int:
+    """The replay buffer, a batch, and both networks' activations for it."""
+    if isinstance(recipe, AfterstateRecipe):
+        inputs, columns = feature_count(scenario), 4 * scenario.relays
+        outputs, step = recipe.products + 1, (inputs + 1) * columns
+    else:
+        inputs, columns = 3 * scenario.relays, 2
+        outputs, step = scenario.actions, 2 * inputs + 3
+    # A hidden layer has its activations and zeros to compare them with, and the widest its slopes.
+    column = inputs + 2 * sum(recipe.layers) + max(recipe.layers) + 4 * outputs
+    steps = recipe.replay_size + recipe.episode_steps + 2 * recipe.batch_size
+    return 4 * (step * steps + column * columns * recipe.batch_size)
+
+
+def check_memory(scenario: Scenario, recipe: Settings) -> None:
+    if isinstance(recipe, DeepRecipe):
+        gibibytes = training_bytes(scenario, recipe) / 2**30
+        if gibibytes > _MOST_TRAINING_GIB:
+            problem = (
+                f"with {scenario.relays} relays, training would need {gibibytes:.3g} GiB, and the "
+                f"limit is {_MOST_TRAINING_GIB} GiB; lower this, --replay-size or --hidden"
+            )
+            raise SettingError("batch_size", recipe.batch_size, problem)
+
+
+def recipes(
+    learners: Iterable[str], hyperparameters: Mapping[str, Any], of_rules: Collection[str] = ()
+) -> dict[str, Settings]:
+    """Each learner's recipe. A setting goes to each learner that has it: one must, or a rule."""
+    made = {}
+    for learner in learners:
+        names = LEARNERS[learner].names()
+        made[learner] = LEARNERS[learner](
+            **{name: value for name, value in hyperparameters.items() if name in names}
+        )
+    for name, value in hyperparameters.items():
+        if name in of_rules:
+            continue
+        owners = [learner for learner, recipe in LEARNERS.items() if name in recipe.names()]
+        if name in Scenario.names():
+            raise SettingError(name, value, "belongs in the Scenario")
+        if not owners:
+            hint = f"; the rules have {', '.join(of_rules)}" * bool(of_rules)
+            raise InputError(f"there is no setting called {name!r}{hint}")
+        if not made.keys() & owners:
+            raise SettingError(name, value, f"applies only when training {' or '.join(owners)}")
+    return made
