@@ -9,36 +9,36 @@ __version__ = "0.1.0"
 _HOMES = {
     "DivergenceError": "errors",
     "EngineError": "errors",
-    "Estimate": "result",
-    "FillDistribution": "result",
+    "Estimate": "model.metrics",
+    "FillDistribution": "relay.exact.distribution",
     "InputError": "errors",
     "McrelayError": "errors",
     "Metric": "model.metrics",
     "Model": "model.model",
     "ModelError": "errors",
     "Policy": "relay.learners.policy",
-    "Result": "result",
-    "Results": "study.results",
+    "Result": "results.studies",
+    "Results": "results.studies",
     "Rule": "model.rule",
     "RuleError": "errors",
     "Scenario": "relay.scenario",
     "Stop": "progress",
-    "Sweep": "study.grid",
+    "Sweep": "results.studies",
     "WorkerError": "errors",
     "WriteError": "errors",
     "agent": "model.rule",
     "drawn": "model.fields",
-    "play": "model.playing",
-    "queue": "model.fields",
-    "state": "model.fields",
-    "export": "study.export",
-    "load": "study.loading",
+    "export": "results.export",
+    "load": "results.loading",
     "load_policy": "relay.learners.policy",
+    "play": "study.playing",
     "plot": "figures.plot",
+    "queue": "model.fields",
     "resume": "study.running",
     "run": "study.running",
     "simulate": "study.running",
     "solve": "study.running",
+    "state": "model.fields",
     "sweep": "study.running",
     "train": "relay.learners.training",
     "usable": "relay.rules.finding",
@@ -50,25 +50,32 @@ if TYPE_CHECKING:
     from mcrelay.errors import EngineError as EngineError
     from mcrelay.errors import InputError as InputError
     from mcrelay.errors import McrelayError as McrelayError
+    from mcrelay.errors import ModelError as ModelError
     from mcrelay.errors import RuleError as RuleError
     from mcrelay.errors import WorkerError as WorkerError
     from mcrelay.errors import WriteError as WriteError
     from mcrelay.figures.plot import plot as plot
+    from mcrelay.model.fields import drawn as drawn
+    from mcrelay.model.fields import queue as queue
+    from mcrelay.model.fields import state as state
+    from mcrelay.model.metrics import Estimate as Estimate
+    from mcrelay.model.metrics import Metric as Metric
+    from mcrelay.model.model import Model as Model
     from mcrelay.model.rule import Rule as Rule
     from mcrelay.model.rule import agent as agent
     from mcrelay.progress import Stop as Stop
+    from mcrelay.relay.exact.distribution import FillDistribution as FillDistribution
     from mcrelay.relay.learners.policy import Policy as Policy
     from mcrelay.relay.learners.policy import load_policy as load_policy
     from mcrelay.relay.learners.training import train as train
     from mcrelay.relay.rules.finding import usable as usable
     from mcrelay.relay.scenario import Scenario as Scenario
-    from mcrelay.result import Estimate as Estimate
-    from mcrelay.result import FillDistribution as FillDistribution
-    from mcrelay.result import Result as Result
-    from mcrelay.study.export import export as export
-    from mcrelay.study.grid import Sweep as Sweep
-    from mcrelay.study.loading import load as load
-    from mcrelay.study.results import Results as Results
+    from mcrelay.results.export import export as export
+    from mcrelay.results.loading import load as load
+    from mcrelay.results.studies import Result as Result
+    from mcrelay.results.studies import Results as Results
+    from mcrelay.results.studies import Sweep as Sweep
+    from mcrelay.study.playing import play as play
     from mcrelay.study.running import resume as resume
     from mcrelay.study.running import run as run
     from mcrelay.study.running import simulate as simulate

@@ -5,7 +5,7 @@ import os
 import sys
 
 from mcrelay.errors import INTERRUPTED
-from mcrelay.tuning import tune_process
+from mcrelay.process_settings import tune_process
 
 _PIPE_CLOSED = 141
 

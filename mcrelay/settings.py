@@ -101,12 +101,17 @@ class OneOrMore:
 
 class Text:
     def clean(self, value: Any) -> str:
-        if not isinstance(value, str):
+        if not isinstance(value, str | None):
             raise ValueError
-        return value
+        return spelled(value)  # a file's `none` is read as None
 
     def __str__(self) -> str:
         return "text"
+
+
+class Anything:
+    def clean(self, value: Any) -> Any:
+        return tuple(value) if isinstance(value, list) else value
 
 
 class Several(OneOrMore):
@@ -174,6 +179,38 @@ def spelled(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"
     return "none" if value is None else str(value)
+
+
+def as_word(value: Any) -> str:
+    """A value as `--vary` takes it: one for each relay is written 30/26."""
+    if isinstance(value, list | tuple):
+        return "/".join(map(as_word, value))
+    return str(value).lower() if isinstance(value, bool) else spelled(value)
+
+
+def span(values: Iterable[Any], form: str = "g") -> str:
+    """What a setting is over several points."""
+    distinct = list(dict.fromkeys(values))
+    are_numbers = all(type(value) in (int, float) for value in distinct)
+    if are_numbers and len(distinct) > 2:
+        return f"{min(distinct):{form}} to {max(distinct):{form}}"
+    return " or ".join(format(each, form) if are_numbers else as_word(each) for each in distinct)
+
+
+def allowed_of(settings: type["Settings"], name: str) -> Allowed:
+    """Apart from None."""
+    allowed = settings.__dataclass_fields__[name].metadata["allowed"]
+    return allowed.allowed if isinstance(allowed, OrNone) else allowed
+
+
+def meaning_of(settings: type["Settings"], name: str) -> str:
+    return str(
+        settings.__dataclass_fields__[name].metadata["meaning"] or allowed_of(settings, name)
+    )
+
+
+def is_text(settings: type["Settings"], name: str) -> bool:
+    return isinstance(allowed_of(settings, name), Text | Choice)
 
 
 def setting(default: Any, allowed: Allowed, meaning: str) -> Any:

@@ -1,5 +1,6 @@
 """Values that are known from elsewhere."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -19,3 +20,7 @@ def row_name(row):
 
 def standard_error(estimate):
     return (estimate.high - estimate.low) / 3.92
+
+
+def changed(result, **metrics):
+    return dataclasses.replace(result, metrics=result.metrics | metrics)

@@ -13,7 +13,7 @@ from mcrelay.model.fields import state
 from mcrelay.model.model import Model
 from mcrelay.model.slot import note
 from mcrelay.relay.deploy import deploy
-from mcrelay.relay.strongest import Strongest
+from mcrelay.relay.max_link_shortcut import MaxLinkShortcut
 from mcrelay.relay.tracing import RelayTracer
 
 
@@ -43,7 +43,7 @@ class WordTracer(RelayTracer):
 def watch(scenario, policy, slots, count=128, seed=0):
     """Notes shaped (slot, …, replica), and each replica's totals."""
     deployment = deploy(policy, scenario)
-    tracer = WordTracer if isinstance(deployment.model, Strongest) else ChannelTracer
+    tracer = WordTracer if isinstance(deployment.model, MaxLinkShortcut) else ChannelTracer
     with Replicas(deployment, count, seed, observers=[tracer(scenario)]) as replicas:
         turns = []
         for done in range(0, slots, replicas.most_steps):

@@ -183,7 +183,7 @@ def test_sop_per_transmission_leaves_idle_slots_out():
 def test_details_survive_a_sweeps_file_and_a_pause(monkeypatch):
     arguments, settings = (Scenario(**HARSH), "balance", {"buffer": [3]}), {"details": True}
     whole = mcrelay.sweep(*arguments, **settings)
-    monkeypatch.setattr(mcrelay.study.point, "_SECONDS_A_SLICE", 0)
+    monkeypatch.setattr(mcrelay.study.spreading, "_SECONDS_A_SLICE", 0)
     mcrelay.sweep(*arguments, out="s.h5", **settings)
     assert mcrelay.load("s.h5")[0].as_dict() == whole[0].as_dict()
     assert whole[0].delay_p90.low <= whole.array("delay_p90")[0, 0] <= whole[0].delay_p90.high

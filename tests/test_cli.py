@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mcrelay import Scenario, load, simulate
-from mcrelay.result import METRICS
+from mcrelay.relay.metrics import METRICS
 
 
 def test_the_main_job(spawn, cli, trained):

@@ -114,5 +114,6 @@ def test_a_lost_scheduler_gets_one_line(spawn, command, how):
     finally:
         scheduler.kill()
         scheduler.wait()
-    (line,) = [line for line in err.splitlines() if not line.startswith(("Grid", "Compiling"))]
+    line, *others = [x for x in err.splitlines() if not x.startswith(("Grid", "Compiling"))]
+    assert not others, err
     assert process.returncode == 1 and "scheduler was lost" in line and "--resume a.h5" in line

@@ -8,8 +8,8 @@ import pytest
 
 import mcrelay
 from mcrelay import InputError, Scenario, load, run
+from mcrelay.results.loading import load_any
 from mcrelay.storage.formats import RESULTS, read
-from mcrelay.study.loading import load_any
 
 COMMANDS = [
     "run --policy balance tql --episodes 2 --slots 1000 --trace",

@@ -12,7 +12,7 @@ from scipy.io import loadmat
 import mcrelay
 from mcrelay import Estimate, InputError, Result, Scenario
 from mcrelay.model.rule import LINK, Rule
-from mcrelay.result import METRICS
+from mcrelay.relay.metrics import METRICS
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +23,10 @@ def study(tmp_path_factory):
 
 
 def made_up(policy="rule", **scenario):
-    cop = Estimate(0.25, 0.125, 0.5)
-    return Result(policy=policy, scenario=Scenario(**scenario), seed=0, stop="slots", cop=cop)
+    metrics = dict.fromkeys(METRICS) | {"cop": Estimate(0.25, 0.125, 0.5)}
+    return Result(
+        policy=policy, scenario=Scenario(**scenario), seed=0, stop="slots", metrics=metrics
+    )
 
 
 def rows_of(path):
@@ -45,7 +47,10 @@ def test_csv_has_every_field_and_every_digit(cli, study):
 
 
 def test_a_missing_metric_is_empty_or_nan_and_never_zero():
-    results = [made_up(snr_db=-5), dataclasses.replace(made_up(), cop=None, stop="failed")]
+    results = [
+        made_up(snr_db=-5),
+        dataclasses.replace(made_up(), metrics=dict.fromkeys(METRICS), stop="failed"),
+    ]
     mcrelay.export(results, "a.csv")
     mcrelay.export(results, "a.mat")
     cells = [(row["snr_db"], row["cop"], row["cop_low"]) for row in rows_of("a.csv")]
@@ -134,7 +139,7 @@ def test_the_output_may_be_a_flag(cli, study):
 
 
 def test_an_impossible_point_has_no_method():
-    result = dataclasses.replace(made_up(), cop=None, stop="impossible")
+    result = dataclasses.replace(made_up(), metrics=dict.fromkeys(METRICS), stop="impossible")
     mcrelay.export(result, "a.csv")
     mcrelay.export(result, "a.mat")
     assert rows_of("a.csv")[0]["method"] == "" and not loadmat("a.mat")["method"].item().size

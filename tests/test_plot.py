@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import h5py
 import numpy as np
 import pytest
+from known import changed
 from matplotlib import pyplot
 
 import mcrelay
@@ -16,6 +17,7 @@ from mcrelay import Estimate, InputError, Result, Scenario
 from mcrelay.figures import fills
 from mcrelay.figures.saving import save
 from mcrelay.figures.style import new_axes
+from mcrelay.relay.metrics import METRICS
 from mcrelay.storage.spreadsheet import read_sheet
 
 SEEN, UNSEEN = Estimate(0.01, 0.005, 0.02), Estimate(0.0, 0.0, 1e-4)
@@ -34,7 +36,9 @@ def plot(*sources, **options):
 
 def made_up(cop=SEEN, policy="rule", method="monte-carlo", **scenario):
     facts = {"policy": policy, "method": method, "seed": 0, "stop": "slots"}
-    return Result(**facts, scenario=Scenario(**scenario), cop=cop)
+    return Result(
+        **facts, scenario=Scenario(**scenario), metrics=dict.fromkeys(METRICS) | {"cop": cop}
+    )
 
 
 def curves(ax):
@@ -109,7 +113,7 @@ def test_categories(name, values, ticks):
 
 
 def test_the_default_metric_has_something_to_show():
-    assert "Secrecy" in plot(dataclasses.replace(made_up(UNSEEN), sop=SEEN)).get_ylabel()
+    assert "Secrecy" in plot(changed(made_up(UNSEEN), sop=SEEN)).get_ylabel()
 
 
 def test_labels_by_curve_by_source_or_by_name(study):
@@ -362,7 +366,7 @@ def test_learning_curves_have_their_own_colours_and_a_legend_aside():
 def test_details(y, title, scale):
     labels = ["my_rules.py:name", "usable:max-link"]
     results = [made_up(policy=label, snr_db=x) for label in labels for x in (1, 2)]
-    ax = plot([dataclasses.replace(r, **{y: SEEN}) for r in results], y=y, policies=labels)
+    ax = plot([changed(r, **{y: SEEN}) for r in results], y=y, policies=labels)
     assert (ax.get_ylabel(), ax.get_yscale(), list(curves(ax))) == (title, scale, labels)
 
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from known import changed
 
 import mcrelay
 from mcrelay import Estimate, Result
@@ -13,13 +14,13 @@ from mcrelay.paper import measuring
 from mcrelay.paper.claims import CLAIMS, policies_judged
 from mcrelay.paper.folder import Request, new_folder
 from mcrelay.paper.measuring import Measurements, summarise
-from mcrelay.paper.plan import FULL, PAPER, QUICK, VARIANTS, Plan
+from mcrelay.paper.plan import FULL, PAPER, QUICK, VARIANTS, Experiment
 from mcrelay.paper.report import Report
 from mcrelay.paper.rules import Verdict, about, below, envelope, falling
-from mcrelay.study import work
+from mcrelay.study import task
 
 HOLDS, FAILS, UNRESOLVED = Verdict
-TINY = Plan(
+TINY = Experiment(
     axes={"snr_db": (30, 50), "secrecy_rate": (0.1,), "relays": (3,), "buffer": (3,)},
     train_seeds=2,
     slots=100_000,
@@ -101,7 +102,11 @@ def as_the_paper_claims():
             worse = 1 if policy == "dql-paper" else 5
             cop, sop = near(worse * size / at.snr_db**3), near(worse * size * at.secrecy_rate / 1e3)
             readings[at, policy] = Result(
-                policy=policy, scenario=at, seed=0, cop=cop, sop=sop, waste=cop, settled=True
+                policy=policy,
+                scenario=at,
+                seed=0,
+                metrics={"cop": cop, "sop": sop, "waste": cop},
+                settled=True,
             )
     return readings
 
@@ -118,7 +123,7 @@ def test_the_verdicts_follow_the_measurements():
     assert [finding.verdict for finding in report_on(readings).findings] == [HOLDS] * 12
 
     last = FULL.scenarios("snr_db")[-1], "dql-paper"
-    idling = readings | {last: dataclasses.replace(readings[last], cop=near(0.75))}
+    idling = readings | {last: changed(readings[last], cop=near(0.75))}
     failing = [each.claim for each in report_on(idling).findings if each.verdict == FAILS]
     assert [(claim.figure, claim.policies[1:]) for claim in failing] == [
         ("7a", ()),
@@ -144,7 +149,7 @@ def test_a_diverged_training_decides_nothing_and_is_reported():
 
 
 def test_an_interrupted_reproduction_resumes_and_trains_nothing_twice(cli, monkeypatch):
-    trainings, train, try_variants = [], work.training_for, measuring.Measuring._try_variants
+    trainings, train, try_variants = [], task.training_for, measuring.Measuring._try_variants
 
     def counted(result, hyperparameters):
         if training := train(result, hyperparameters):
@@ -155,7 +160,7 @@ def test_an_interrupted_reproduction_resumes_and_trains_nothing_twice(cli, monke
         raise mcrelay.Stop
 
     monkeypatch.setattr(reproduce, "QUICK", TINY)
-    monkeypatch.setattr(work, "training_for", counted)
+    monkeypatch.setattr(task, "training_for", counted)
     monkeypatch.setattr(measuring.Measuring, "_try_variants", interrupt)
     status, out, err = cli("reproduce --quick --seed 7 --threads 1 --out paper")
     assert (status, out) == (130, "") and "mcrelay reproduce --resume paper" in err

@@ -10,7 +10,7 @@ from mcrelay.methods.options import Options, Workers
 from mcrelay.methods.simulation import Simulation
 from mcrelay.progress import silent
 from mcrelay.relay.deploy import deploy
-from mcrelay.result import METRICS
+from mcrelay.relay.metrics import METRICS
 
 
 @pytest.mark.parametrize("slots", [1, 2, 255, 257, 12_345, 1_000_003])

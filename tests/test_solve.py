@@ -227,7 +227,7 @@ def test_the_optimum_can_be_saved_and_runs_without_a_table(monkeypatch):
     ("changes", "policy", "cause"),
     [
         ({"relaying": "af"}, "max-link", "no exact chain"),
-        ({}, "max-ratio", "no exact method"),
+        ({}, "max-ratio", "does not support a rule that reads"),
         ({"relaying": "af-memoryless"}, "balance", "no exact method"),
         ({"relays": 64, "buffer": 1024}, "optimal", "states"),
         ({"relays": 10, "buffer": 10}, "balance", "GB"),

@@ -12,8 +12,9 @@ from systems import posix_only
 import mcrelay
 from mcrelay import Scenario
 from mcrelay.progress import Stop
-from mcrelay.study import point, sweep_job
-from mcrelay.study.axes import make_axes
+from mcrelay.results.axes import make_axes
+from mcrelay.study import spreading
+from mcrelay.study.spreading import advance as real_advance
 
 QUICK = {"slots": 20_000}
 
@@ -147,10 +148,10 @@ def test_a_failed_point_is_missing_and_is_tried_again(cli, monkeypatch):
     def advance(result, *rest):
         if result.scenario.snr_db == 25:
             raise MemoryError("no room")
-        return point.advance(result, *rest)
+        return real_advance(result, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sweep_job, "advance", advance)
+        patch.setattr(spreading, "advance", advance)
         status, out, _ = cli("sweep --policy max-link --vary snr-db 20 25 30 --out s.h5")
     assert status == 1 and "failed: MemoryError: no room" in out
     assert np.isnan(mcrelay.load("s.h5").array("sop", "max-link")).tolist() == [0, 1, 0]
@@ -163,7 +164,7 @@ def test_pausing_at_every_turn_changes_no_count(monkeypatch):
     settings = {"episodes": 20, "train_seeds": 2, "slots": 2e7}
     arguments = Scenario(), ["max-link", "tql"], {"snr_db": [20]}
     unbroken = mcrelay.sweep(*arguments, **settings)
-    monkeypatch.setattr(point, "_SECONDS_A_SLICE", 0)
+    monkeypatch.setattr(spreading, "_SECONDS_A_SLICE", 0)
     with concurrent.futures.ThreadPoolExecutor(1) as executor:
         assert (
             mcrelay.sweep(*arguments, executor=executor, **settings).as_dict() == unbroken.as_dict()

@@ -11,7 +11,6 @@ import pytest
 from systems import posix_only
 
 from mcrelay import Scenario, load
-from mcrelay.methods.options import Options
 from mcrelay.progress import Stop, silent
 from mcrelay.relay.learners.training import Training
 from mcrelay.study import training_ahead as ahead
@@ -24,7 +23,7 @@ def however_short(monkeypatch):
 
 
 def two_learners(episodes):
-    return request(Scenario(), ["dql-paper", "dql"], Options(), {"episodes": episodes})
+    return request(Scenario, {}, ["dql-paper", "dql"], {"episodes": episodes})
 
 
 def training(episodes):

@@ -13,8 +13,9 @@ from typing import Any
 from mcrelay.cli.flags import parameter
 from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import InputError
-from mcrelay.study.axes import axis_name
-from mcrelay.study.sweep_request import owners
+from mcrelay.relay.scenario import Scenario
+from mcrelay.results.axes import axis_name, match_name
+from mcrelay.study.request import owners
 
 _SECTIONS = ("scenario", "field", "simulation", "learning")
 _MOST_CHARACTERS = 10**7
@@ -84,27 +85,21 @@ def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def _argument(action: argparse.Action, value: Any) -> Any:
-    """What argparse would make of this value, were it typed. Raises `ValueError`."""
+def _values(action: argparse.Action, value: Any) -> list[Any]:
+    """What the flag would be given, for each time that it was typed. Raises `ValueError`."""
     if action.dest == "vary":
         if not isinstance(value, dict):
             raise ValueError("must be a table, such as [vary] above snr_db = '25:5:50'")
         return [[name, *(v if isinstance(v, list) else [v])] for name, v in value.items()]
     if action.dest == "param" and isinstance(value, dict):
-        return [f"{name}={each}" for name, each in value.items()]
-    if action.nargs == 0:
-        if not isinstance(value, bool):
-            raise ValueError("must be true or false, without quotes")
-        return value
+        return [[f"{name}={each}" for name, each in value.items()]]
+    if action.nargs in (None, "?"):
+        if isinstance(value, list):
+            raise ValueError("takes one value; for several, put it under [vary] in a sweep")
+        return _words(action, [value])
     values = value if isinstance(value, list) else [value]
-    if isinstance(action, argparse._AppendAction) and action.nargs and values:
-        if isinstance(values[0], list):
-            return [_words(action, each) for each in values]
-        if not isinstance(action, argparse._ExtendAction):
-            return [_words(action, values)]
-    if action.nargs in (None, "?") and isinstance(value, list):
-        raise ValueError("takes one value; for several, put it under [vary] in a sweep")
-    return _words(action, values)[0] if action.nargs in (None, "?") else _words(action, values)
+    is_repeated = action.dest == "where" and values and isinstance(values[0], list)
+    return [_words(action, each) for each in (values if is_repeated else [values])]
 
 
 def _words(action: argparse.Action, values: list[Any]) -> list[Any]:
@@ -116,17 +111,18 @@ def _words(action: argparse.Action, values: list[Any]) -> list[Any]:
     return [action.type(word) for word in words] if callable(action.type) else words
 
 
+def model_in(path: str) -> str | None:
+    named = [value for key, value in _entries(_read(path)) if axis_name(key) == "model"]
+    return str(named[0]) if named else None
+
+
 def read_config(path: str, parser: Parser) -> dict[str, Any]:
     """The file's values, under the names that `parser` gives its flags."""
-    actions = {
-        name: action
-        for name, action in parser._option_string_actions.items()
-        if action.dest not in ("help", "config")
-    }
-    arguments: dict[str, Any] = {}
+    actions = {n: each for n, each in parser.flags.items() if each.dest not in ("help", "config")}
+    read = argparse.Namespace()
     for key, value in _entries(_read(path)):
         _refuse_misread(path, key, value)
-        name = flag(axis_name(key))
+        name = match_name(flag(key), actions)
         if name not in actions and (home := parser.home_of(name)):
             raise InputError(f"{path}: {key} belongs to {home}")
         if not (action := actions.get(name)):
@@ -136,15 +132,21 @@ def read_config(path: str, parser: Parser) -> dict[str, Any]:
             near = difflib.get_close_matches(axis_name(key), known, n=1)
             hint = f"the nearest is {near[0]}" if near else f"see {parser.prog} --help"
             raise InputError(f"{path}: there is no key {key}; {hint}")
-        if action.dest in arguments:
+        if action.dest in read:
             raise InputError(f"{path}: {key} is given twice")
+        if action.nargs == 0:
+            if not isinstance(value, bool):
+                raise InputError(f"{path}: {key} must be true or false, without quotes")
+            is_negated = name != action.option_strings[0]  # as in no-eavesdropper = true
+            setattr(read, action.dest, value != is_negated)
+            continue
         try:
-            arguments[action.dest] = _argument(action, value)
+            for values in _values(action, value):
+                action(parser, read, values)
         except ValueError as error:
             raise InputError(f"{path}: {key} {error}") from None
-        if name != action.option_strings[0] and action.nargs == 0:  # as in no-eavesdropper = true
-            arguments[action.dest] = not value
-    fixed = {*map(axis_name, actions)} - {name for each in owners([]) for name in each.names()}
+    arguments, may_vary = vars(read), owners(parser.model or Scenario, [])
+    fixed = {*map(axis_name, actions)} - {axis_name(n) for each in may_vary for n in each.names()}
     for key, *_ in arguments.get("vary", []):
         if axis_name(key) in fixed:
             raise InputError(f"{path}: {key} cannot vary; move it above the line [vary]")
@@ -155,8 +157,11 @@ def with_config(flags: dict[str, Any], parser: Parser) -> dict[str, Any]:
     """`flags`, over the values of the study file that they name. Each axis counts as a flag."""
     stored = read_config(flags.pop("config"), parser)
     varied = {axis_name(axis[0]) for axis in flags.get("vary", [])}
-    axes = [axis for axis in stored.get("vary", []) if axis_name(axis[0]) not in {*flags, *varied}]
-    merged = {name: value for name, value in stored.items() if name not in varied} | flags
+    taken = {*map(axis_name, flags), *varied}
+    axes = [axis for axis in stored.get("vary", []) if axis_name(axis[0]) not in taken]
+    merged = {
+        name: value for name, value in stored.items() if axis_name(name) not in varied
+    } | flags
     if "param" in merged:
         replaced = {parameter(word)[0] for word in flags.get("param", [])}
         kept = [word for word in stored.get("param", []) if parameter(word)[0] not in replaced]

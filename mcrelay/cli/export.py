@@ -17,7 +17,7 @@ def add_flags(parser: Parser) -> None:
 
 
 def main(arguments: dict[str, Any], command: str) -> int:
-    from mcrelay.study.export import export
+    from mcrelay.results.export import export
 
     if "out" not in arguments:
         raise InputError("export needs a file to write, such as --out results.csv")

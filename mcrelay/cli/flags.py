@@ -1,7 +1,6 @@
 """Flags made from declared settings."""
 
 import argparse
-import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,7 +9,17 @@ from mcrelay.errors import SettingError
 from mcrelay.relay.learners.catalogue import BUILT_IN, LEARNERS
 from mcrelay.relay.parameters import PRESETS, preset_fields
 from mcrelay.relay.scenario import Scenario
-from mcrelay.settings import OneOrMore, Settings, Switch, read_value, spelled, typed
+from mcrelay.settings import (
+    OneOrMore,
+    Settings,
+    Switch,
+    allowed_of,
+    is_text,
+    meaning_of,
+    read_value,
+    spelled,
+    typed,
+)
 
 SWITCH = argparse.BooleanOptionalAction
 """Each has a --no- form, so that a flag can undo a study file."""
@@ -19,39 +28,41 @@ SWITCH = argparse.BooleanOptionalAction
 def add_settings(
     parser: Parser, title: str, settings: type[Settings], only: Iterable[str] | None = None
 ) -> Any:
-    fields = [
-        field for field in dataclasses.fields(settings) if field.name in (only or [field.name])
-    ]
     group = parser.add_argument_group(title)
-    for field in fields:
-        _add(group, field, "" if field.default is None else spelled(field.default))
+    for name, default in settings.defaults().items():
+        if only is None or name in only:
+            _add(group, settings, name, "" if default is None else spelled(default))
     return group
 
 
 def add_hyperparameters(parser: Parser, learners: Mapping[str, type[Settings]] = LEARNERS) -> None:
-    fields: dict[str, dict[str, dataclasses.Field[Any]]] = {}
+    """A name that a setting of the model has taken is left to --param."""
+    owners: dict[str, list[str]] = {}
     for learner, recipe in learners.items():
-        for field in dataclasses.fields(recipe):
-            fields.setdefault(field.name, {})[learner] = field
+        for name in recipe.names():
+            owners.setdefault(name, []).append(learner)
     group = parser.add_argument_group("learning")
-    for owners in fields.values():
-        defaults = {learner: spelled(field.default) for learner, field in owners.items()}
-        is_shared = len(owners) > 1 and len(set(defaults.values())) == 1
-        each = ", ".join(f"{value} for {learner}" for learner, value in defaults.items())
-        _add(group, next(iter(owners.values())), min(defaults.values()) if is_shared else each)
+    for name in [name for name in owners if flag(name) not in parser.flags]:
+        defaults = {each: spelled(learners[each].defaults()[name]) for each in owners[name]}
+        is_shared = len(defaults) > 1 and len(set(defaults.values())) == 1
+        listed = ", ".join(f"{value} for {learner}" for learner, value in defaults.items())
+        _add(
+            group, learners[owners[name][0]], name, min(defaults.values()) if is_shared else listed
+        )
 
 
-def _add(group: Any, field: dataclasses.Field[Any], default: str) -> None:
-    allowed, meaning = field.metadata["allowed"], field.metadata["meaning"]
+def _add(group: Any, settings: type[Settings], name: str, default: str) -> None:
+    allowed, meaning = allowed_of(settings, name), meaning_of(settings, name)
     if isinstance(allowed, Switch):
-        group.add_argument(flag(field.name), action=SWITCH, help=meaning)
+        group.add_argument(flag(name), action=SWITCH, help=meaning)
         return
+    meaning = f"{meaning} (default: {default})" if default else meaning
     group.add_argument(
-        flag(field.name),
-        type=typed,
+        flag(name),
+        type=str if is_text(settings, name) else typed,
         nargs="+" if isinstance(allowed, OneOrMore) else None,
-        metavar="DB" if field.name.endswith("_db") else "X",
-        help=f"{meaning} (default: {default})" if default else meaning,
+        metavar="DB" if name.endswith("_db") else "X",
+        help=meaning.replace("%", "%%"),
     )
 
 
@@ -72,14 +83,23 @@ def add_policies(parser: Parser, usual: Iterable[str]) -> None:
 
 
 def add_scenario(parser: Parser) -> None:
-    group = add_settings(parser, "scenario", Scenario)
-    meaning = f"start from {' or '.join(PRESETS)}, not from the defaults"
-    group.add_argument("--preset", metavar="NAME", help=meaning)
+    model = parser.model or Scenario
+    group = add_settings(parser, "scenario", model)
+    meaning = "your own model, whose settings then are the flags here (default: the paper's)"
+    group.add_argument("--model", metavar="FILE.py:CLASS", help=meaning)
+    if issubclass(model, Scenario):
+        meaning = f"start from {' or '.join(PRESETS)}, not from the defaults"
+        group.add_argument("--preset", metavar="NAME", help=meaning)
+
+
+def model_of(arguments: dict[str, Any]) -> Any:
+    return arguments.get("model", Scenario)
 
 
 def scenario_fields(arguments: dict[str, Any]) -> dict[str, Any]:
-    preset = preset_fields(arguments["preset"]) if "preset" in arguments else {}
-    return preset | given(arguments, Scenario)
+    model = model_of(arguments)
+    has_preset = "preset" in arguments and issubclass(model, Scenario)
+    return (preset_fields(arguments["preset"]) if has_preset else {}) | given(arguments, model)
 
 
 def parameter(word: str) -> tuple[str, Any]:
@@ -91,7 +111,8 @@ def parameter(word: str) -> tuple[str, Any]:
 
 def policy_settings(arguments: dict[str, Any]) -> dict[str, Any]:
     """The hyperparameters and the rules' parameters that the user gave."""
-    settings = given(arguments, *LEARNERS.values())
+    taken = model_of(arguments).names()
+    settings = {n: v for n, v in given(arguments, *LEARNERS.values()).items() if n not in taken}
     for word in arguments.get("param", []):
         name, value = parameter(word)
         if name in settings:

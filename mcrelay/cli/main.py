@@ -1,5 +1,6 @@
 """From the words of a command to its exit status."""
 
+import argparse
 import functools
 import importlib
 import logging
@@ -14,7 +15,7 @@ from mcrelay.errors import InputError, McrelayError
 from mcrelay.storage.commands import recorded_command
 
 _COMMANDS = {
-    "run": "Simulate policies in one scenario; learners are trained first.",
+    "run": "Simulate policies in the paper's network, or your own; learners are trained first.",
     "train": "Train one learner, and save the policy with its learning curve.",
     "solve": "Exact metrics from the Markov chain, and the optimum, under df and af-memoryless.",
     "sweep": "Run policies over a grid of scenarios, into one file.",
@@ -24,6 +25,7 @@ _COMMANDS = {
     "plot": "Draw results, learning curves or a trace's fills, as PNG, PDF or SVG.",
     "export": "Write a run or a sweep as tidy CSV, or as MATLAB arrays.",
 }
+_TAKE_A_MODEL = ("run", "sweep", "solve", "train")
 
 
 def _module(command: str) -> ModuleType:
@@ -42,9 +44,26 @@ def _homes() -> dict[str, str]:
     """The commands that have each flag."""
     owners: dict[str, list[str]] = {}
     for command in _COMMANDS:
-        for name in _with_flags(Parser(), command)._option_string_actions:
+        for name in _with_flags(Parser(), command).flags:
             owners.setdefault(name, []).append(f"`{command}`")
     return {name: " or ".join(commands) for name, commands in owners.items()}
+
+
+def _named_model(words: Sequence[str]) -> Any:
+    """The user's model, if there is one. Its flags must be known before the words are read."""
+    from mcrelay.cli.config import model_in
+    from mcrelay.model.storing import find_model
+    from mcrelay.results.loading import load_grid
+    from mcrelay.study.names import check_model
+
+    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in ("--model", "--config", "--resume"):
+        early.add_argument(name, nargs="?")
+    given = early.parse_known_args(words)[0]
+    if named := given.model or (given.config and model_in(given.config)):
+        check_model(model := find_model(named))
+        return model
+    return load_grid(given.resume).model if given.resume else None
 
 
 def _parse(words: Sequence[str]) -> dict[str, Any]:
@@ -55,13 +74,15 @@ def _parse(words: Sequence[str]) -> dict[str, Any]:
     for name, summary in _COMMANDS.items():
         own = commands.add_parser(name, help=summary, description=summary, homes=_homes)
         if name == chosen:
+            own.model = _named_model(words) if name in _TAKE_A_MODEL else None
             _with_flags(own, name)
     flags = vars(parser.parse_args(words))
-    if "config" not in flags:
-        return flags
-    from mcrelay.cli.config import with_config
+    own = commands.choices[flags["command"]]
+    if "config" in flags:
+        from mcrelay.cli.config import with_config
 
-    return with_config(flags, commands.choices[flags["command"]])
+        flags = with_config(flags, own)
+    return flags | {"model": own.model} if "model" in flags or own.model else flags
 
 
 class _Messages(logging.Handler):

@@ -19,8 +19,14 @@ class Parser(argparse.ArgumentParser):
         self._homes = homes
         self.elsewhere: dict[str, str] = {}
         """Flags that a user might try here, and the command that has each."""
+        self.model: Any = None
+        """The class that --model names, whose settings are flags."""
         # argparse would take -1e1, -3,5 or -inf for a flag.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+    @property
+    def flags(self) -> Mapping[str, argparse.Action]:
+        return self._option_string_actions
 
     def home_of(self, name: str) -> str | None:
         """Where a flag that this command lacks belongs."""
@@ -36,7 +42,7 @@ class Parser(argparse.ArgumentParser):
         if unknown and (home := self.home_of(unknown[0])):
             self.error(f"{unknown[0]} belongs to {home}")
         if unknown:
-            near = difflib.get_close_matches(unknown[0], self._option_string_actions, n=1)
+            near = difflib.get_close_matches(unknown[0], self.flags, n=1)
             self.error(f"no flag {unknown[0]}" + "".join(f"; did you mean {f}?" for f in near))
         return known, unknown
 
@@ -54,5 +60,6 @@ def explain(error: Exception) -> str:
     if isinstance(error, SettingError):
         value = "" if isinstance(error.value, bool) else f" {spelled(error.value)}"
         message = f"{flag(error.name)}{value}: {error.problem}"
-        message += " (write numbers without commas)" * ("," in value and error.name != "policy")
+        if "," in value and error.name not in ("policy", "model"):
+            message += " (write numbers without commas)"
     return " ".join(message.splitlines())

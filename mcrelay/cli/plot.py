@@ -8,7 +8,7 @@ from mcrelay.cli.parser import Parser
 from mcrelay.errors import InputError
 from mcrelay.figures.saving import picture_format, save
 from mcrelay.figures.style import literal, new_axes
-from mcrelay.result import DETAILS, METRICS
+from mcrelay.relay.metrics import DETAILS, METRICS
 from mcrelay.settings import typed
 
 _PASSED_ON = ("x", "y", "title", "log", "xlim", "ylim", "replica")
@@ -26,7 +26,8 @@ def add_flags(parser: Parser) -> None:
     add(
         "--y",
         metavar="NAME",
-        help=f"{', '.join(METRICS)}; after --details, {', '.join(DETAILS)}; greedy, reward, "
+        help=f"a metric of your model, or {', '.join(METRICS)}; "
+        f"after --details, {', '.join(DETAILS)}; greedy, reward, "
         "loss or epsilon for learning curves; fills for a trace; "
         "routes, delivery, hops or energy under water "
         "(default: the first with something to show)",
@@ -59,7 +60,7 @@ def _where(given: Any) -> Mapping[str, Any]:
 
 def main(arguments: dict[str, Any], command: str) -> int:
     from mcrelay.figures.plot import plot
-    from mcrelay.study.export import refuse_input
+    from mcrelay.results.export import refuse_input
 
     if not (out := arguments.get("out")):
         raise InputError("plot needs --out PICTURE, such as --out figure.pdf")

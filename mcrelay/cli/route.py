@@ -8,11 +8,12 @@ from mcrelay.cli.parser import Parser
 from mcrelay.cli.run import new_output
 from mcrelay.cli.show import print_results
 from mcrelay.errors import INTERRUPTED, EngineError
-from mcrelay.methods.options import Options
+from mcrelay.methods.options import Options, Workers
 from mcrelay.progress import Progress
+from mcrelay.study.routing import BUILT_IN, request
+from mcrelay.study.runner import Runner
 from mcrelay.underwater.field import Field
 from mcrelay.underwater.recipes import LEARNERS, Aim
-from mcrelay.underwater.request import BUILT_IN, request
 
 
 def add_flags(parser: Parser) -> None:
@@ -37,20 +38,17 @@ def add_flags(parser: Parser) -> None:
 
 
 def main(arguments: dict[str, Any], command: str) -> int:
-    asked = request(
+    results, begin = request(
         Field(**given(arguments, Field)),
         arguments.get("policy"),
         arguments.get("positions"),
         arguments.get("seed", 0),
         given(arguments, Aim, *LEARNERS.values()),
     )
-    results, as_json = asked.results, arguments.get("json", False)
-    results.command = command
+    results.command, as_json = command, arguments.get("json", False)
 
     def work(progress: Progress) -> None:
-        from mcrelay.underwater.job import carry_out  # imports Numba
-
-        carry_out(asked, output, progress)
+        Runner(results, output, Workers(1), progress, begin=begin).start()
 
     with new_output(arguments, "route") as output:
         try:

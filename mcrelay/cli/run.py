@@ -15,6 +15,7 @@ from mcrelay.cli.flags import (
     add_scenario,
     add_settings,
     given,
+    model_of,
     policy_settings,
     scenario_fields,
 )
@@ -23,19 +24,19 @@ from mcrelay.cli.resuming import check_unchanged
 from mcrelay.cli.show import print_results
 from mcrelay.errors import INTERRUPTED, SettingError, WorkerError, WriteError
 from mcrelay.methods.options import Options, Workers
+from mcrelay.model.storing import is_stand_in
 from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import DEEP, RUN_BY_DEFAULT
 from mcrelay.relay.learners.training import Trainer, Training
 from mcrelay.relay.rules.finding import names_a_rule
-from mcrelay.relay.scenario import Scenario
+from mcrelay.results.loading import load_grid
+from mcrelay.results.studies import Results, Sweep
 from mcrelay.settings import typed
 from mcrelay.storage.commands import resume_command
 from mcrelay.storage.output import OutputFile
-from mcrelay.study.grid import Sweep
-from mcrelay.study.loading import load_study
 from mcrelay.study.request import request
-from mcrelay.study.results import Results
-from mcrelay.study.running import job_for, revive_rules
+from mcrelay.study.reviving import revive
+from mcrelay.study.runner import Runner
 from mcrelay.study.training_ahead import training_ahead
 from mcrelay.study.workers import connect, process_workers
 
@@ -96,7 +97,7 @@ def _suited_to(study: Results | Sweep, workers: Workers) -> Iterator[tuple[Worke
         with training_ahead(study, workers.threads) as trainer:
             yield workers, trainer
         return
-    trainings = sum(r.runner in DEEP for r in study if not r.complete)
+    trainings = sum(r.runnable in DEEP for r in study if not r.complete)
     count = min(workers.threads, len(study))
     if workers.executor or min(count, trainings) < 2:
         yield workers, Training.run
@@ -109,8 +110,11 @@ def carry_out(
     study: Results | Sweep, output: OutputFile, workers: Workers, arguments: dict[str, Any]
 ) -> int:
     def work(progress: Progress) -> None:
-        job = job_for(study, output, workers, progress, trainer)
-        job.resume() if "resume" in arguments else job.start()
+        runner = Runner(study, output, workers, progress, trainer)
+        if "resume" in arguments:
+            runner.resume()
+        else:
+            runner.start()
 
     command = "sweep" if isinstance(study, Sweep) else "run"
     how_to_resume = f"go on with: {resume_command(command, output.path)}"
@@ -131,22 +135,23 @@ def carry_out(
 
 def resume(arguments: dict[str, Any]) -> int:
     with connected(arguments) as workers, OutputFile.existing(arguments["resume"]) as output:
-        study = load_study(arguments["resume"])
+        study = load_grid(arguments["resume"])
         check_unchanged(arguments, study)
-        revive_rules(study, list(filter(names_a_rule, arguments.get("policy", []))))
+        model = None if is_stand_in(model_of(arguments)) else model_of(arguments)
+        revive(study, model, filter(names_a_rule, arguments.get("policy", [])))
         return carry_out(study, output, workers, arguments)
+
+
+def requested(arguments: dict[str, Any], vary: dict[str, Any] | None = None) -> Any:
+    model, fields = model_of(arguments), scenario_fields(arguments)
+    settings = given(arguments, Options) | policy_settings(arguments)
+    return request(model, fields, arguments.get("policy"), settings, vary, arguments)
 
 
 def main(arguments: dict[str, Any], command: str) -> int:
     if "resume" in arguments:
         return resume(arguments)
-    results = request(
-        Scenario(**scenario_fields(arguments)),
-        arguments.get("policy"),
-        Options(**given(arguments, Options)),
-        policy_settings(arguments),
-        arguments,
-    )
+    results = requested(arguments)
     results.command = command
     prefix = "solve" if results.options.exact else "run"
     with connected(arguments) as workers, new_output(arguments, prefix) as output:

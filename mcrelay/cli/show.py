@@ -1,6 +1,6 @@
 """The `show` command."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -8,14 +8,11 @@ from mcrelay.cli.console import print_json
 from mcrelay.cli.flags import add_json
 from mcrelay.cli.parser import Parser
 from mcrelay.relay.learners.policy import Policy
+from mcrelay.results.loading import load_any
+from mcrelay.results.studies import Study
+from mcrelay.results.table import wrapped
+from mcrelay.results.wording import describe
 from mcrelay.settings import spelled
-from mcrelay.study.grid import Sweep
-from mcrelay.study.loading import load_any
-from mcrelay.study.results import Results
-from mcrelay.study.table import describe, wrapped
-
-if TYPE_CHECKING:
-    from mcrelay.underwater.results import RouteResults
 
 
 def add_flags(parser: Parser) -> None:
@@ -23,7 +20,7 @@ def add_flags(parser: Parser) -> None:
     add_json(parser)
 
 
-def print_results(results: "Results | Sweep | RouteResults", as_json: bool) -> None:
+def print_results(results: Study, as_json: bool) -> None:
     if as_json:
         print_json(results.as_dict())
     else:

@@ -4,12 +4,10 @@ from typing import Any
 
 from mcrelay.cli import run
 from mcrelay.cli.console import say
-from mcrelay.cli.flags import given, policy_settings, scenario_fields
 from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import SettingError
 from mcrelay.methods.options import Options
-from mcrelay.study.axes import describe_axes, named_axes
-from mcrelay.study.sweep_request import request_sweep
+from mcrelay.results.axes import describe_axes, named_axes
 
 
 def add_flags(parser: Parser) -> None:
@@ -18,7 +16,7 @@ def add_flags(parser: Parser) -> None:
         nargs="+",
         action="append",
         metavar=("NAME", "VALUE"),
-        help="a scenario field or hyperparameter, and its values or start:step:stop; may repeat",
+        help="a setting or hyperparameter, and its values or start:step:stop; may repeat",
     )
     run.add_shared_flags(parser, set(Options.names()) - {"trace"})
     parser.elsewhere = {flag("trace"): "`run`"}
@@ -27,18 +25,11 @@ def add_flags(parser: Parser) -> None:
 def main(arguments: dict[str, Any], command: str) -> int:
     if "resume" in arguments:
         return run.resume(arguments)
-    vary = named_axes(arguments.get("vary", []))
-    sweep = request_sweep(
-        scenario_fields(arguments),
-        arguments.get("policy"),
-        vary,
-        given(arguments, Options) | policy_settings(arguments),
-        arguments,
-    )
+    sweep = run.requested(arguments, named_axes(arguments.get("vary", [])))
     for name in sweep.axes.keys() & arguments:
         raise SettingError(name, arguments[name], "cannot be both fixed and varied")
     sweep.command = command
     with run.connected(arguments) as workers, run.new_output(arguments, "sweep") as output:
         points = len(sweep) // len(sweep.policies)
-        say(f"Grid of {points:,} point{'s' * (points > 1)}: {describe_axes(sweep.axes)}")
+        say(f"Grid of {points:,} point{'s' if points > 1 else ''}: {describe_axes(sweep.axes)}")
         return run.carry_out(sweep, output, workers, arguments)

@@ -8,7 +8,8 @@ from mcrelay.cli.flags import (
     add_output,
     add_scenario,
     add_settings,
-    given,
+    model_of,
+    policy_settings,
     scenario_fields,
 )
 from mcrelay.cli.parser import Parser, flag
@@ -19,7 +20,6 @@ from mcrelay.methods.options import Options
 from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import LEARNERS
 from mcrelay.relay.learners.training import Training
-from mcrelay.relay.scenario import Scenario
 
 
 def add_flags(parser: Parser) -> None:
@@ -35,10 +35,10 @@ def main(arguments: dict[str, Any], command: str) -> int:
     if "learner" not in arguments:
         raise InputError(f"--learner is required: one of {', '.join(LEARNERS)}")
     training = Training(
-        Scenario(**scenario_fields(arguments)),
+        model_of(arguments)(**scenario_fields(arguments)),
         arguments["learner"],
         arguments.get("seed", 0),
-        given(arguments, *LEARNERS.values()),
+        policy_settings(arguments),
     )
     with new_output(arguments, training.learner) as output:
 

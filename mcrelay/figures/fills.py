@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from mcrelay.errors import InputError, SettingError
 from mcrelay.figures.histories import History, summarise
-from mcrelay.result import Result
+from mcrelay.results.studies import Result, Results
+from mcrelay.results.trace import companion_path
 from mcrelay.settings import Whole, checked
 from mcrelay.storage.formats import RESULTS, TRACE, read
 from mcrelay.storage.output import OutputFile
-from mcrelay.study.results import Results
-from mcrelay.study.trace import companion_path
 
 _BLOCK_VALUES = 2**20
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from mcrelay.errors import SettingError
 from mcrelay.figures.sources import Entry, Source
-from mcrelay.figures.wording import phrase
-from mcrelay.study.grid import Sweep
-from mcrelay.study.tidy import varying
+from mcrelay.results.studies import Sweep
+from mcrelay.results.tidy import varying
+from mcrelay.results.wording import phrase
 
 Labels = Sequence[str] | Mapping[str, str] | None
 
@@ -70,8 +70,10 @@ def group_entries(
 
     def parts(entry: Entry) -> tuple[str, ...]:
         own = entry.coordinates
-        settings = [phrase(name, own[name]) for name in others if name in own]
-        return *[entry.result.policy] * (x != "policy"), *settings
+        settings = [
+            phrase(entry.result.scenario, name, own[name]) for name in others if name in own
+        ]
+        return (*settings,) if x == "policy" else (entry.result.policy, *settings)
 
     def origin(entry: Entry) -> Source | None:
         is_apart = keep_sources_apart or isinstance(entry.source.content, Sweep | list)

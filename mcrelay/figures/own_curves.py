@@ -15,8 +15,8 @@ from mcrelay.figures.table_shapes import (
     side_by_side,
     without_row_numbers,
 )
+from mcrelay.relay.metrics import DETAILS, METRICS
 from mcrelay.relay.scenario import Scenario
-from mcrelay.result import DETAILS, METRICS
 from mcrelay.storage.spreadsheet import Sheet, column_key, is_summary
 
 _ENDS = ("low", "high")
@@ -40,7 +40,7 @@ def named_axes(sheet: Sheet) -> tuple[list[str], list[str]]:
     """The scenario fields and the metrics that head a sheet's columns."""
     keys = list(map(column_key, sheet.headings))
     fields = [key for key in keys if key in Scenario.names()]
-    return fields, [key for key in keys if key in METRICS + DETAILS]
+    return fields, [key for key in keys if key in METRICS | DETAILS]
 
 
 def is_export(sheet: Sheet) -> bool:

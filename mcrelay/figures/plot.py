@@ -11,15 +11,17 @@ from mcrelay.figures.grouping import Labels
 from mcrelay.figures.histories import LEARNING
 from mcrelay.figures.metrics import draw_metric
 from mcrelay.figures.routes import draw_routes
-from mcrelay.figures.sources import Source, choose_entries, open_sources
+from mcrelay.figures.sources import Entry, Source, choose_entries, open_sources
 from mcrelay.figures.style import literal, new_axes
 from mcrelay.figures.timelines import draw_fills, draw_learning
 from mcrelay.relay.learners.policy import Policy
-from mcrelay.result import DETAILS, METRICS
+from mcrelay.relay.metrics import DETAILS, METRICS
+from mcrelay.relay.scenario import Scenario
+from mcrelay.results.axes import axis_name, match_name
+from mcrelay.results.record import metrics_of
+from mcrelay.results.routes import RouteResults
 from mcrelay.settings import Choice, Real, checked
 from mcrelay.storage.spreadsheet import Sheet
-from mcrelay.study.axes import axis_name
-from mcrelay.underwater.results import RouteResults
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,15 +30,24 @@ _TIME_OF = {**dict.fromkeys(LEARNING, "episode"), "fills": "slot"}
 _USUAL_OVER = {"episode": "greedy", "slot": "fills"}
 
 
-def _axes(sources: Sequence[Source], x: str | None, y: str | None) -> tuple[str, str]:
+def _axes(
+    sources: Sequence[Source], entries: Sequence[Entry], x: str | None, y: str | None
+) -> tuple[str, str]:
     """The names of x and y, which are empty where the results must decide."""
-    x, given = axis_name(str(x or "")), y
+    settings = {name for entry in entries for name in entry.coordinates}
+    x, given = match_name(str(x or ""), settings), y
+    x = x if x in settings else axis_name(x)
+    own = metrics_of(entry.result for entry in entries)
+    is_papers = not entries or any(isinstance(e.result.scenario, Scenario) for e in entries)
+    names = (*own, *METRICS, *DETAILS, *_TIME_OF) if is_papers else tuple(own)
     policies = [source.name for source in sources if isinstance(source.content, Policy)]
     y = y or _USUAL_OVER.get(x) or ("greedy" if policies else "")
     curves = [source.content.curve for source in sources if isinstance(source.content, Policy)]
     if not given and y == "greedy" and any(np.isnan(curve[y]).all() for curve in curves):
         y = "reward"  # all that a policy of format 1 has
-    y = checked("y", y, Choice((*METRICS, *DETAILS, *_TIME_OF))) if y else ""
+    y = checked("y", y, Choice(tuple(dict.fromkeys(names)))) if y else ""
+    if y in own:
+        return x, y
     if policies and y not in LEARNING:
         problem = f"{policies[0]} is a policy, which has only {', '.join(LEARNING)}; run it first"
         raise SettingError("y", y, problem)
@@ -96,18 +107,19 @@ def plot(
         if x or where:
             raise InputError("underwater routes take --y and --policy, but not --x or --where")
     else:
-        entries, (x, y) = choose_entries(opened, where, policies), _axes(opened, x, y)
+        entries = choose_entries(opened, where, policies)
+        x, y = _axes(opened, entries, x, y)
     xlim, ylim = _limits("xlim", xlim), _limits("ylim", ylim)
     drawn = ax or new_axes()
     try:
         if is_underwater:
             draw_routes(drawn, opened, y, policies, labels, log)
-        elif y and y in LEARNING:
-            draw_learning(drawn, opened, entries, y, labels, log)
+        elif y not in _TIME_OF or any(y in entry.result.metrics for entry in entries):
+            draw_metric(drawn, opened, entries, x or "", y or "", labels, log)
         elif y == "fills":
             draw_fills(drawn, opened, entries, labels, replica, xlim)
         else:
-            draw_metric(drawn, opened, entries, x or "", y or "", labels, log)
+            draw_learning(drawn, opened, entries, y, labels, log)
         for axis, limits in (("x", xlim), ("y", ylim)):
             if limits and limits[0] <= 0 and getattr(drawn, f"get_{axis}scale")() == "log":
                 raise SettingError(f"{axis}lim", limits, "must be above 0 on a log axis")

@@ -13,21 +13,16 @@ from mcrelay.figures.grouping import Labels, Name, choose_labels
 from mcrelay.figures.histories import LEARNING, draw_histories, learning_history
 from mcrelay.figures.sources import Source
 from mcrelay.figures.style import add_caption, finish, heighten, literal, looks
-from mcrelay.result import PARTS
+from mcrelay.results.record import PARTS
+from mcrelay.results.routes import RouteResult, RouteResults
+from mcrelay.results.wording import title_of
 from mcrelay.settings import Choice, checked
+from mcrelay.underwater.field import Field
 from mcrelay.underwater.layout import Layout
-from mcrelay.underwater.results import RouteResult, RouteResults
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TITLES = {
-    "delivery": "Delivery ratio",
-    "delay": "Delay (s)",
-    "hops": "Hops per delivered packet",
-    "energy": "Energy per delivered packet (J)",
-    "objective": "Mean worth of a packet",
-}
 _SIDE_BY_SIDE = 0.006  # of the field's width, between routes that share a hop
 _MOST_LEVEL_LETTERS = 40  # more would overlap along the axis
 
@@ -93,22 +88,22 @@ def _draw_metric(
             missing.append(label)
     if len("".join(labels)) > _MOST_LEVEL_LETTERS:
         ax.tick_params("x", labelrotation=90)
-    finish(ax, "Policy", _TITLES[y])
-    return notes + [f"No value for {'; '.join(missing)}."] * bool(missing)
+    finish(ax, "Policy", title_of(y, Field.metrics[y]))
+    return [*notes, f"No value for {'; '.join(missing)}."] if missing else notes
 
 
 def _name_results(studies: Mapping[Source, RouteResults]) -> list[tuple[Name, RouteResult]]:
     """By policy; by engine, if there are two; and by file, where names would still be alike."""
     has_two_engines = len({study.aim.engine for study in studies.values()}) > 1
     found = [
-        (source, (result.policy, *[study.aim.engine] * has_two_engines), result)
+        (source, (result.policy, study.aim.engine) if has_two_engines else (result.policy,), result)
         for source, study in studies.items()
         for result in study
         if result.routes
     ]
     uses = Counter(parts for _, parts, _ in found)
     return [
-        (Name(source, (*parts, *[source.name] * (uses[parts] > 1))), result)
+        (Name(source, (*parts, source.name) if uses[parts] > 1 else parts), result)
         for source, parts, result in found
     ]
 
@@ -129,7 +124,7 @@ def draw_routes(
     labels: Labels,
     log: bool | None,
 ) -> None:
-    y = checked("y", y or "routes", Choice(("routes", *LEARNING, *_TITLES)))
+    y = checked("y", y or "routes", Choice(("routes", *LEARNING, *Field.metrics)))
     studies = {s: s.content for s in sources if isinstance(s.content, RouteResults)}
     if len(studies) < len(sources):
         raise InputError("underwater routes can share a plot only with others of their kind")

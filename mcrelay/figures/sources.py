@@ -12,13 +12,13 @@ from mcrelay.errors import InputError, SettingError
 from mcrelay.figures.curves import Curve
 from mcrelay.figures.own_curves import curve_from_arrays
 from mcrelay.relay.learners.policy import Policy
-from mcrelay.result import Result, Tabular
-from mcrelay.settings import plain_name
+from mcrelay.results.axes import expand, match_name
+from mcrelay.results.loading import load_any
+from mcrelay.results.routes import RouteResults
+from mcrelay.results.studies import Result, Tabular, results_of
+from mcrelay.results.tidy import coordinates
+from mcrelay.settings import as_word, plain_name
 from mcrelay.storage.spreadsheet import Sheet, read_sheet
-from mcrelay.study.axes import axis_name, axis_text, expand
-from mcrelay.study.loading import load_any
-from mcrelay.study.tidy import coordinates, results_of
-from mcrelay.underwater.results import RouteResults
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _text(value: Any) -> str:
-    return plain_name(axis_text(value))
+    return plain_name(as_word(value))
 
 
 def _with_policies(entries: list[Entry], policies: list[str]) -> list[Entry]:
@@ -106,20 +106,21 @@ def _with_policies(entries: list[Entry], policies: list[str]) -> list[Entry]:
 
 
 def _where(entries: list[Entry], written: str, values: Any) -> list[Entry]:
-    name = axis_name(written)
+    name = match_name(written, {name for entry in entries for name in entry.coordinates})
     texts = [_text(e.coordinates[name]) if name in e.coordinates else None for e in entries]
     known = [text for text in dict.fromkeys(texts) if text]
     if not known:
         names = dict.fromkeys(plain_name(name) for e in entries for name in e.coordinates)
         raise SettingError("where", written, f"must name one of {', '.join(names)}")
     try:
-        wanted = [_text(value) for value in expand(values)]
+        is_text = all(isinstance(e.coordinates.get(name, ""), str) for e in entries)
+        wanted = [_text(value) for value in expand(values, is_text)]
     except ValueError as error:
         raise SettingError("where", [written, values], str(error)) from None
     if isinstance(values, tuple) and _text(values) in known:  # a value for each relay
         wanted = [_text(values)]
     if not wanted or not set(wanted) <= set(known):
-        listed = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
+        listed = ", ".join([*known[:20], "..."] if len(known) > 20 else known)
         raise SettingError("where", [written, *wanted], f"the values there are {listed}")
     return [entry for entry, text in zip(entries, texts, strict=True) if text in (None, *wanted)]
 

@@ -10,8 +10,8 @@ from mcrelay.figures.grouping import Labels, Name, choose_labels, group_entries
 from mcrelay.figures.histories import LEARNING, draw_histories, learning_history
 from mcrelay.figures.sources import Entry, Source
 from mcrelay.figures.style import add_caption, finish, use_whole_ticks
-from mcrelay.figures.wording import shared_settings
-from mcrelay.study.tidy import coordinates
+from mcrelay.results.tidy import coordinates
+from mcrelay.results.wording import shared_settings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,8 +14,9 @@ from mcrelay.errors import InputError, SettingError
 from mcrelay.methods.replicas import TRAINING_STREAMS
 from mcrelay.model.slot import start
 from mcrelay.relay.parameters import preset_fields
-from mcrelay.relay.scenario import Scenario, check_scenario
+from mcrelay.relay.scenario import Scenario
 from mcrelay.relay.stepping import Given, checked_actions, open_and_show, step, upper_bounds
+from mcrelay.relay.support import GYMNASIUM, unsupported
 from mcrelay.settings import Switch, checked
 
 Floats = NDArray[np.float32]
@@ -28,8 +29,10 @@ def _changed(scenario: Scenario | None, fields: Mapping[str, Any]) -> Scenario:
         if scenario is not None:
             raise SettingError("preset", preset, "cannot go with a scenario")
         fields = preset_fields(preset) | fields
-    check_scenario(scenario := Scenario() if scenario is None else scenario)
-    for name in fields.keys() - Scenario.names():
+    scenario = Scenario() if scenario is None else scenario
+    if problem := unsupported(GYMNASIUM, scenario):
+        raise InputError(problem)
+    for name in fields.keys() - scenario.names():
         raise SettingError(name, fields[name], "is no field of a Scenario")
     return dataclasses.replace(scenario, **fields)
 

@@ -62,8 +62,3 @@ class NetworkView(NamedTuple):
 
 
 EAVESDROPPER_FIELDS = frozenset({"eavesdropper_snr", "re", "se"})
-UNCHAINED_FIELDS = EAVESDROPPER_FIELDS | {
-    *("snr", "other_snr", "sr", "rd"),
-    *("head_snr", "head_age", "random"),
-}
-"""Those that the link states and the fills do not determine."""

@@ -2,17 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.compiler.blocks import Blocks
 from mcrelay.model.model import Model, Totals
-from mcrelay.model.slot import Chooser, Observer
+from mcrelay.model.rule import Rule
+from mcrelay.model.slot import Chooser, FunctionChooser, Observer, looking
 from mcrelay.model.tracing import Tracer
 
-Start = Callable[[Blocks, np.random.Generator], None]
+if TYPE_CHECKING:
+    from mcrelay.compiler.blocks import Blocks
+
+RANDOM = "random"
+"""The baseline of any model."""
+
+Start = Callable[["Blocks", "np.random.Generator"], None]
 """Sets the state of every network, after the model's own `start`."""
 Notes = dict[str, NDArray[Any]]
 """Arrays shaped (step, …, replica)."""
@@ -32,7 +38,7 @@ class Follower(Observer):
 class Agent(Chooser):
     """A policy that Python asks in the middle of each slot."""
 
-    def play_slot(self, blocks: Blocks) -> None:
+    def play_slot(self, blocks: "Blocks") -> None:
         raise NotImplementedError
 
     def entries(self) -> list[Callable[..., Any]]:
@@ -58,3 +64,26 @@ class Deployment:
     """The longest warm-up that is plausible."""
     for_pilot: Model | None = field(default=None)
     """For a model with no long run: one that has one, and that mixes as this does at first."""
+
+
+class AnyAllowed(Chooser):
+    """Takes each open action equally often."""
+
+    def choose(self, net: Any) -> int:
+        choices = sum(bool(looking(net.allows, action)) for action in range(net.actions))
+        left = net.uniform() * choices
+        for action in range(net.actions):
+            left -= bool(looking(net.allows, action))
+            if left < 0:
+                return action
+        raise ValueError("the model allows no action; let it always allow one, such as idling")
+
+
+def deploy_function(policy: Any, model: Model) -> Deployment:
+    """For a user's own model. `policy` is a rule, `RANDOM`, or anything if there are no actions."""
+    chooser: Chooser
+    if isinstance(policy, Rule):
+        chooser = FunctionChooser(policy.function, policy.parameters)
+    else:
+        chooser = AnyAllowed() if model.actions else Chooser()
+    return Deployment(model=model, chooser=chooser, start_name="declared")

@@ -42,14 +42,18 @@ class Options(Settings):
         OrNone(Whole(0, 10**10)),
         "uncounted slots that each replica plays first (default: measured)",
     )
-    trace: bool = setting(False, Switch(), "store each slot's link states, action, outcome, fills")
+    trace: bool = setting(False, Switch(), "store each slot's state and action")
     details: bool = setting(
         False, Switch(), "add delay percentiles, relay use, SOP per transmission, secure throughput"
     )
     precision: float | None = setting(
         None, OrNone(Real(1e-6, 1)), "stop once a metric's interval is within this share of it"
     )
-    precision_of: str = setting("cop", Text(), "the metric that --precision is about")
+    precision_of: str = setting(
+        "cop",
+        Text(),
+        "the metric that --precision is about; in your own model, by default its cost",
+    )
     train_seeds: int = setting(
         1, Whole(1, 1000), "train each learner this often, and put the spread into its intervals"
     )
@@ -88,13 +92,17 @@ class Options(Settings):
         seed = (self.seed + index) % (int(SEEDS.high) + 1)
         return replace(self, seed=seed, slots=self.slots if self.rare else share, train_seeds=1)
 
+    def for_solving(self) -> "Options":
+        """For a point of a sweep that is solved."""
+        return Options(seed=self.seed, train_seeds=self.train_seeds, exact=True)
+
     def is_precise(self, metrics: Mapping[str, Estimate | None]) -> bool:
         """Whether the interval that `precision` is about is narrow enough."""
         estimate = metrics.get(self.precision_of)
         if not (self.precision and estimate and estimate.low and estimate.high):
             return False
         widest = max(estimate.value - estimate.low, estimate.high - estimate.value)
-        return widest <= self.precision * estimate.value
+        return widest <= self.precision * abs(estimate.value)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.compiler.blocks import network_bytes
-from mcrelay.errors import SettingError
+from mcrelay.compiler.parts import TOTAL
+from mcrelay.errors import ModelError, SettingError
 from mcrelay.methods.deployment import Deployment
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options
@@ -93,14 +94,19 @@ def observers_for(deployment: Deployment, options: Options) -> list[Observer]:
     )
 
 
-def check_fits(deployment: Deployment, options: Options) -> None:
-    """Refuse what cannot be compiled, and more replicas than there is room for."""
-    most = _MOST_STATE_BYTES // network_bytes(
-        program_of(deployment, observers_for(deployment, options))
-    )
+def metrics_of_deployment(deployment: Deployment, options: Options) -> list[str]:
+    """Their names. It refuses what cannot be compiled, and more replicas than have room."""
+    program = program_of(deployment, observers_for(deployment, options))
+    most = _MOST_STATE_BYTES // network_bytes(program)
     if min(options.replicas or 0, options.slots) > most:
         problem = f"must be at most {most:,} with this much state, to stay within 1 GiB"
         raise SettingError("replicas", options.replicas, problem)
+    if TOTAL + "slots" in program.totals:
+        raise ModelError("the metric slots has the name of a part of a result; rename it")
+    if not program.totals:  # as when every slot meets a fault before it counts anything
+        Replicas(deployment, 1, options.seed).play(1)
+    totals = {name.removeprefix(TOTAL): np.zeros(1) for name in program.totals}
+    return list(deployment.model.estimate(totals | {"slots": np.ones(1)}, fewest=2))
 
 
 def _replica_count(replica_bytes: int, slots: int, warmup: int) -> int:

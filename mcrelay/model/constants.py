@@ -73,6 +73,9 @@ def constant(name: str, value: Any) -> Any:
         parts = [constant(f"{name}[{i}]", each) for i, each in enumerate(value)]
         faulty = [part for part in parts if isinstance(part, Unusable)]
         return faulty[0] if faulty else getattr(value, "_make", tuple)(parts)
+    if isinstance(value, dict):
+        items = constant(name, list(value.items()))
+        return items if isinstance(items, Unusable) else dict(items)
     if isinstance(value, (*_PLAIN, Unusable)) or _is_known_callable(value):
         return value
     kind = "a class" if isinstance(value, type) else f"of type {type(value).__name__}"
@@ -88,6 +91,8 @@ def spelling(value: Any) -> str:
     if isinstance(value, tuple):
         labels = [f"{name}=" for name in getattr(value, "_fields", ())] or [""] * len(value)
         return f"({''.join(f'{a}{spelling(b)},' for a, b in zip(labels, value, strict=True))})"
+    if isinstance(value, dict):
+        return f"dict({spelling(tuple(value.items()))})"
     if isinstance(value, frozenset):
         return str(sorted(map(spelling, value)))
     if isinstance(value, CodeType):

@@ -4,37 +4,33 @@ import dis
 import hashlib
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import EnumMeta
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from mcrelay.model.constants import Unusable, constant, is_library, is_random, spelling
-from mcrelay.model.source import definition, is_ours
+from mcrelay.model.source import codes_in, definition, first_line, is_ours
 
 NO_STATE = "a rule keeps no state between slots"
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _codes(inner)
-
-
 def _names(code: CodeType) -> list[str]:
-    return list(dict.fromkeys(name for each in _codes(code) for name in each.co_names))
+    return list(dict.fromkeys(name for each in codes_in(code) for name in each.co_names))
 
 
 def _outer_assignments(code: CodeType) -> set[str]:
     """Numba would forget a `nonlocal` one after each call, and say nothing."""
-    steps = [step for each in _codes(code) for step in dis.get_instructions(each)]
+    steps = [step for each in codes_in(code) for step in dis.get_instructions(each)]
     stored = {step.argval for step in steps if step.opname == "STORE_DEREF"}
     return stored.intersection(code.co_freevars)
 
 
 def source_of(function: Any) -> str:
     """Its text or, where Python has kept none, a stand-in that changes with it."""
+    if isinstance(function, FunctionType) and (found := definition(function)):
+        node, text = found
+        return textwrap.dedent("\n".join(text.split("\n")[first_line(node) - 1 : node.end_lineno]))
     try:
         return textwrap.dedent(inspect.getsource(function)).rstrip()
     except (OSError, TypeError):
@@ -62,6 +58,11 @@ class Frozen:
     @property
     def source(self) -> str:
         return "\n\n".join(dict.fromkeys(self._sources))
+
+    @property
+    def helpers(self) -> list[str]:
+        """The text of the functions and constants that it uses."""
+        return self._sources[1:]
 
     @property
     def fingerprint(self) -> str:
@@ -102,7 +103,6 @@ class Frozen:
         code, scope, names = function.__code__, function.__globals__, _names(function.__code__)
         is_helper = len(self._copies) > 1
         self.names.update(names)
-        definition(function)  # found now, before its file can change
         self._sources.append(source_of(function))
         self._spellings.append(spelling(code.replace(co_consts=self._constants(function))))
         used = {name: self._copy(name, scope[name], names) for name in names if name in scope}

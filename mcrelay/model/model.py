@@ -13,7 +13,8 @@ from mcrelay.model.fields import Field, NoStateError, state
 from mcrelay.model.intervals import mean_amount
 from mcrelay.model.metrics import Estimate, Metric
 from mcrelay.model.part import Draws
-from mcrelay.model.source import is_ours, packed, remember_file, unpacked
+from mcrelay.model.sending import packed, unpacked
+from mcrelay.model.source import class_text, is_ours
 from mcrelay.settings import Settings, allowed_for
 
 Totals = Mapping[str, NDArray[Any]]
@@ -86,6 +87,7 @@ class Model(Draws, Settings):
     single_precision: ClassVar[bool] = False
     """Whether the lanes keep floats in 32 bits, which is faster, and not in Python's 64."""
 
+    _source: ClassVar[str | None]
     _slot = state(int, grows=True)
 
     def __init_subclass__(cls, in_play: bool = False) -> None:
@@ -99,7 +101,7 @@ class Model(Draws, Settings):
             )
         _declare_settings(cls)
         dataclasses.dataclass(frozen=True, kw_only=True)(cls)
-        remember_file(cls)
+        cls._source = None if is_ours(cls) else class_text(cls)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A user's class travels whole, with its source, as a worker may lack its file."""

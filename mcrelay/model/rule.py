@@ -15,10 +15,10 @@ import h5py
 
 from mcrelay.errors import SettingError
 from mcrelay.kernels.views import Link, NetworkView
+from mcrelay.model.files import stored_origin
 from mcrelay.model.freezing import Frozen, source_of
-from mcrelay.model.source import packed, unpacked
+from mcrelay.model.sending import packed, unpacked
 from mcrelay.settings import Allowed, Real, Settings, Switch, Whole, setting
-from mcrelay.storage.folders import seen_from
 from mcrelay.storage.formats import get_attributes, put_attributes
 
 LINK, NETWORK, FRAME, BATCH = "link", "network", "frame", "batch"
@@ -54,7 +54,7 @@ class Rule:
 
     @property
     def label(self) -> str:
-        return USABLE_PREFIX * self.usable_only + self.name
+        return USABLE_PREFIX + self.name if self.usable_only else self.name
 
     @property
     def free_parameters(self) -> dict[str, Any]:
@@ -77,21 +77,11 @@ class Rule:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, function=unpacked(state["function"]))
 
-    def _stored_origin(self, resumed_from: Path | None) -> str | None:
-        if not self.origin or ":" not in self.origin:
-            return self.origin
-        file, _, name = self.origin.rpartition(":")
-        if resumed_from is None:
-            return f"{Path(file).name}:{name}"
-        if Path(file).is_absolute():
-            return f"{seen_from(resumed_from, Path(file))}:{name}"
-        return self.origin
-
     def put(self, group: h5py.Group, resumed_from: Path | None) -> None:
         """`resumed_from` is the folder of a file that will need the rule again, if it will."""
         names = ("name", "form", "source", "usable_only")
         put_attributes(group, {name: getattr(self, name) for name in names})
-        put_attributes(group, {"origin": self._stored_origin(resumed_from)})
+        put_attributes(group, {"origin": stored_origin(self.origin, resumed_from)})
         if self.bound:
             group.attrs["bound"] = " ".join(sorted(self.bound))
         put_attributes(group.create_group("parameters", track_order=True), self.parameters)
@@ -154,7 +144,7 @@ def agent(function: Any, name: str | None = None, *, snrs: bool = False) -> Rule
     code = code if hasattr(code, "__name__") else type(code)
     parameters = _parameter_names(function)
     reads = frozenset({"action_masks"}.intersection(parameters) | ({"snrs"} if snrs else set()))
-    source = source_of(code) + "\n# with snrs=True" * bool(snrs)
+    source = source_of(code) + ("\n# with snrs=True" if snrs else "")
     return Rule(name or code.__name__.strip("<>"), BATCH, source, function=function, reads=reads)
 
 

@@ -1,4 +1,4 @@
-"""The text of users' functions: to compile it, and to send it to a worker that lacks its file."""
+"""The text of users' functions: to compile it, and to store it."""
 
 import ast
 import contextlib
@@ -48,13 +48,6 @@ def methods_of(kind: type) -> Iterator[FunctionType]:
             member = getattr(member, name, member)
         if isinstance(member, FunctionType) and not member.__name__.startswith("__"):
             yield member
-
-
-def remember_file(kind: type) -> None:
-    """Keep the text that a class was made from, in case its file is edited before it is run."""
-    for method in methods_of(kind):
-        if not is_ours(method):
-            _texts(method.__code__.co_filename)
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -133,47 +126,25 @@ def line_of(function: FunctionType, line: int) -> str:
 
 
 def class_text(kind: type) -> str | None:
-    """The lines that define a class. They are found from a method, as a notebook has no file."""
-    for node, text in filter(None, map(definition, methods_of(kind))):
-        for each in ast.walk(_parsed(text)):
-            if isinstance(each, ast.ClassDef) and node in each.body:
-                lines = text.splitlines()[first_line(each) - 1 : each.end_lineno]
-                return inspect.cleandoc("\n" + "\n".join(lines))
+    """The lines that define a new class. They are found from a method, as a notebook has no file.
+
+    This also keeps the text of that file, in case it is edited before the class is compiled.
+    """
+    for method in methods_of(kind):
+        code = method.__code__
+        if found := _find.__wrapped__(code, code.co_filename):  # the rest of the class may be new
+            for each in ast.walk(_parsed(found[1])):
+                if isinstance(each, ast.ClassDef) and found[0] in each.body:
+                    lines = found[1].split("\n")[first_line(each) - 1 : each.end_lineno]
+                    return inspect.cleandoc("\n" + "\n".join(lines))
     return None
 
 
-def _users_modules() -> list[ModuleType]:
-    """Those whose code was seen here, and that are not installed where a worker has them too."""
-    return [
-        module
-        for module in list(sys.modules.values())
-        if isinstance(module, ModuleType)
-        and vars(module).get("__file__") in _TEXTS
-        and not is_ours(module)
-        and "site-packages" not in vars(module)["__file__"]
-    ]
+def known_texts() -> dict[str, list[str]]:
+    """Of users' files."""
+    return {file: list(_TEXTS[file]) for file in _TEXTS if not is_our_file(file)}
 
 
-def packed(value: Any) -> bytes:
-    """A function or class with all of the user's code that it needs, and that code's text."""
-    import cloudpickle
-
-    modules = {*_users_modules()} - {
-        sys.modules.get(name) for name in cloudpickle.list_registry_pickle_by_value()
-    }
-    with contextlib.ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        texts = {file: list(_TEXTS[file]) for file in _TEXTS if not is_our_file(file)}
-        return bytes(cloudpickle.dumps((value, texts)))
-
-
-@functools.lru_cache(64)
-def unpacked(content: bytes) -> Any:
-    import cloudpickle
-
-    value, texts = cloudpickle.loads(content)
+def add_texts(texts: dict[str, list[str]]) -> None:
     for file, versions in texts.items():
         _TEXTS.setdefault(file, {}).update(dict.fromkeys(versions))
-    return value

@@ -1,5 +1,6 @@
 """What a trace keeps of each slot."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,22 @@ class Tracer(Observer):
 
     compiled_for = ("state", "queues", "drawn", "has_actions")
 
-    def __init__(self, model: Model) -> None:
-        fields = {n: each for n, each in fields_of(type(model)).items() if not n.startswith("_")}
+    def __init__(
+        self, model: Model, own_columns: Sequence[Any] = (), left_out: Collection[str] = ()
+    ) -> None:
+        """A subclass takes the notes for its `own_columns`."""
+        left_out = {*left_out, *[column[0] for column in own_columns]}
+        fields = fields_of(type(model))
+        fields = {n: fields[n] for n in fields if not (n.startswith("_") or n in left_out)}
         self.queues = tuple((n, len(f.sizes)) for n, f in fields.items() if isinstance(f, Queue))
         self.drawn = tuple(name for name, field in fields.items() if field.is_drawn)
         self.state = tuple(n for n in fields if n not in (*self.drawn, *dict(self.queues)))
         kinds = {int: "i4", bool: "?", float: "f4" if model.single_precision else "f8"}
-        columns: list[Any] = [(n, kinds[f.kind], f.shape(model)) for n, f in fields.items()]
+        columns = [*own_columns, *[(n, kinds[f.kind], f.shape(model)) for n, f in fields.items()]]
         self.has_actions = model.actions > 0 and "action" not in fields
-        self.row = np.dtype([*columns, ("action", "i4")] if self.has_actions else columns)
+        if self.has_actions and "action" not in left_out:
+            columns.append(("action", "i4"))
+        self.row = np.dtype(columns)
         """The trace's columns."""
 
     def opening(self, net: Any) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcrelay.paper.plan import DQL, PAPER, TQL, Plan
+from mcrelay.model.metrics import Estimate
+from mcrelay.paper.plan import DQL, PAPER, TQL, Experiment
 from mcrelay.paper.rules import Verdict, about, below, everywhere, falling, somewhere
 from mcrelay.relay.scenario import Scenario
-from mcrelay.result import Estimate, Result
+from mcrelay.results.studies import Result
 
 Readings = Mapping[tuple[Scenario, str], Result]
 """Each policy's result at each point of the figures."""
@@ -27,7 +28,7 @@ class Claim:
     def policies(self) -> tuple[str, ...]:
         return (DQL,)
 
-    def scenarios(self, plan: Plan) -> list[Scenario]:
+    def scenarios(self, plan: Experiment) -> list[Scenario]:
         return plan.scenarios(self.axis)
 
     def steps(self, *curves: Curve) -> list[Verdict | None]:
@@ -37,7 +38,7 @@ class Claim:
     def verdict(self, *curves: Curve) -> Verdict:
         return everywhere(filter(None, self.steps(*curves)))
 
-    def curves(self, plan: Plan, readings: Readings) -> list[Curve]:
+    def curves(self, plan: Experiment, readings: Readings) -> list[Curve]:
         return [
             [getattr(readings.get((at, policy)), self.metric, None) for at in self.scenarios(plan)]
             for policy in self.policies
@@ -63,7 +64,7 @@ class Level(Claim):
     target: float
     factor: float
 
-    def scenarios(self, plan: Plan) -> list[Scenario]:
+    def scenarios(self, plan: Experiment) -> list[Scenario]:
         return [PAPER]
 
     def steps(self, *curves: Curve) -> list[Verdict | None]:
@@ -124,7 +125,7 @@ CLAIMS = (
 )
 
 
-def policies_judged(plan: Plan, scenario: Scenario) -> list[str]:
+def policies_judged(plan: Experiment, scenario: Scenario) -> list[str]:
     """Those that some claim needs at this point."""
     claims = [claim for claim in CLAIMS if scenario in claim.scenarios(plan)]
     return list(dict.fromkeys(policy for claim in claims for policy in claim.policies))
@@ -142,7 +143,7 @@ class Finding:
 
 
 def judge(
-    plan: Plan, readings: Readings, variants: Mapping[str, Mapping[Any, Readings]]
+    plan: Experiment, readings: Readings, variants: Mapping[str, Mapping[Any, Readings]]
 ) -> list[Finding]:
     def verdict(claim: Claim, readings: Readings) -> Verdict:
         return claim.verdict(*claim.curves(plan, readings))

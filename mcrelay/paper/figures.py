@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from mcrelay.figures.curves import Curve, Point
 from mcrelay.figures.plot import plot
 from mcrelay.figures.saving import save
-from mcrelay.figures.wording import shared_settings
 from mcrelay.paper.measuring import Measurements
-from mcrelay.paper.plan import DQL, LEARNERS, OUR_DQL, PAPER, POLICIES, TQL, Plan
+from mcrelay.paper.plan import DQL, LEARNERS, OUR_DQL, PAPER, POLICIES, TQL, Experiment
 from mcrelay.relay.learners.catalogue import never_leaks
-from mcrelay.result import Result
+from mcrelay.results.studies import Result
+from mcrelay.results.wording import shared_settings
 
 _WIDTH_INCHES, _CAPTION_LETTERS = 9.0, 160
 
@@ -27,7 +27,7 @@ def _new_figure(rows: int, columns: int, **sharing: Any) -> tuple[Figure, list[A
     return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
-def _finish(figure: Figure, plan: Plan, sentences: Sequence[str]) -> Figure:
+def _finish(figure: Figure, plan: Experiment, sentences: Sequence[str]) -> Figure:
     """One legend and one caption, in place of each panel's own."""
     entries = max((ax.get_legend_handles_labels() for ax in figure.axes), key=lambda e: len(e[0]))
     has_rings = any(line.get_gid() == "doubtful" for ax in figure.axes for line in ax.lines)
@@ -39,7 +39,7 @@ def _finish(figure: Figure, plan: Plan, sentences: Sequence[str]) -> Figure:
     figure.legend(
         *entries, loc="outside upper center", ncols=len(POLICIES), handlelength=3, frameon=False
     )
-    caption = [*sentences, *["Rings: not settled."] * has_rings]
+    caption = [*sentences, "Rings: not settled."] if has_rings else list(sentences)
     if plan.episodes:
         caption.append(f"QUICK LOOK: training is cut to {plan.episodes:,} episodes.")
     text = textwrap.fill(" ".join(caption), _CAPTION_LETTERS)
@@ -48,7 +48,7 @@ def _finish(figure: Figure, plan: Plan, sentences: Sequence[str]) -> Figure:
 
 
 def _paper_figure(
-    plan: Plan,
+    plan: Experiment,
     measured: Measurements,
     number: int,
     axes: tuple[str, str],
@@ -83,7 +83,7 @@ def _waste_over(length: int, result: Result) -> Point:
     return Point(length, value, low, high)
 
 
-def _jam_figure(plan: Plan, measured: Measurements) -> Figure:
+def _jam_figure(plan: Experiment, measured: Measurements) -> Figure:
     figure, places = _new_figure(1, 2, sharey=True)
     for ax, limit in zip(places, (None, PAPER.stall_limit), strict=True):
         points: dict[str, list[Point]] = {}
@@ -104,7 +104,7 @@ def _jam_figure(plan: Plan, measured: Measurements) -> Figure:
     return _finish(figure, plan, sentences)
 
 
-def save_figures(plan: Plan, measured: Measurements, folder: Path) -> list[Path]:
+def save_figures(plan: Experiment, measured: Measurements, folder: Path) -> list[Path]:
     figures = {
         "figure-7": _paper_figure(plan, measured, 7, ("snr_db", "secrecy_rate"), LEARNERS),
         "figure-8": _paper_figure(plan, measured, 8, ("relays", "relays"), LEARNERS),

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 from mcrelay.methods.options import Workers
 from mcrelay.paper.claims import Readings, policies_judged
-from mcrelay.paper.plan import DQL, OUR_DQL, PAPER, POLICIES, TQL, VARIANTS, Plan
+from mcrelay.paper.plan import DQL, OUR_DQL, PAPER, POLICIES, TQL, VARIANTS, Experiment
 from mcrelay.paper.rules import envelope
 from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import BASELINES
+from mcrelay.relay.metrics import METRICS
 from mcrelay.relay.scenario import Scenario
-from mcrelay.result import METRICS, Result
+from mcrelay.results.loading import load_grid
+from mcrelay.results.studies import Result, Sweep
 from mcrelay.storage.output import OutputFile
-from mcrelay.study.grid import Sweep
-from mcrelay.study.loading import load_study
-from mcrelay.study.request import PolicyLike, policy_label
-from mcrelay.study.sweep_job import SweepJob
-from mcrelay.study.sweep_request import request_sweep
+from mcrelay.study.policies import PolicyLike, policy_label
+from mcrelay.study.request import request
+from mcrelay.study.runner import Runner
 
 _JAM_REPLICAS = 128
 
@@ -46,7 +46,7 @@ def summarise(trainings: Sequence[Result]) -> Result:
         trainings=tuple(trainings) if len(trainings) > 1 else (),
         notes=tuple(dict.fromkeys(note for each in trainings for note in each.notes)),
         point={},
-        **metrics,
+        metrics=metrics,
     )
 
 
@@ -75,7 +75,7 @@ class _Share(NamedTuple):
 
 @dataclass
 class Measuring:
-    plan: Plan
+    plan: Experiment
     seed: int
     folder: Path
     command: str
@@ -101,15 +101,15 @@ class Measuring:
         def progress(_: str, done: float, total: int) -> None:
             self.progress(share.activity, share.before + share.own * done / total, share.total)
 
-        new = request_sweep(scenario.as_dict(), policies, vary, settings | {"seed": self.seed})
+        new = request(Scenario, scenario.as_dict(), policies, settings | {"seed": self.seed}, vary)
         new.command = self.command
         with OutputFile(self.folder / "results" / f"{name}.h5", overwrite=True) as output:
-            stored = load_study(output.path) if output.path.exists() else None
+            stored = load_grid(output.path) if output.path.exists() else None
             # They differ if a training that had failed has since been made.
             if isinstance(stored, Sweep) and _question(stored) == _question(new):
-                SweepJob(stored, output, self.workers, progress).resume()
+                Runner(stored, output, self.workers, progress).resume()
                 return stored
-            SweepJob(new, output, self.workers, progress).start()
+            Runner(new, output, self.workers, progress).start()
             return new
 
     def _train_at_each_point(self) -> None:

@@ -20,7 +20,7 @@ VARIANTS: dict[str, tuple[Any, ...]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class Experiment:
     axes: Mapping[str, tuple[float, ...]]
     """Each runs through the paper's scenario, and changes nothing else."""
     train_seeds: int
@@ -47,7 +47,7 @@ class Plan:
         return {axis: values for axis, values in axes.items() if values}
 
 
-FULL = Plan(
+FULL = Experiment(
     axes={
         "snr_db": (25, 30, 35, 40, 45, 50),
         "secrecy_rate": (0.1, 0.3, 0.5, 0.7, 0.9),
@@ -59,7 +59,7 @@ FULL = Plan(
     our_dql_slots=2 * 10**7,
     jam_lengths=(10**3, 10**4, 3 * 10**4, 10**5, 3 * 10**5, 10**6),
 )
-QUICK = Plan(
+QUICK = Experiment(
     axes={
         "snr_db": (25, 30, 40, 50),
         "secrecy_rate": (0.1, 0.5, 0.9),

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mcrelay.model.metrics import Estimate
 from mcrelay.paper.claims import Claim, Finding, Readings, Trend, judge
 from mcrelay.paper.measuring import Measurements
-from mcrelay.paper.plan import DQL, PAPER, VARIANTS, Plan
+from mcrelay.paper.plan import DQL, PAPER, VARIANTS, Experiment
 from mcrelay.paper.rules import Verdict
-from mcrelay.result import Estimate, Result
-from mcrelay.study.table import describe, wrapped
+from mcrelay.results.studies import Result
+from mcrelay.results.table import wrapped
+from mcrelay.results.wording import describe
 
 _SETTINGS = {"stall_limit": "stall limit", "relaying": "relaying mode"}
 _METRICS = {"cop": "COP", "sop": "SOP", "waste": "waste"}
@@ -60,7 +62,7 @@ def _plain(estimate: Estimate | None) -> dict[str, Any] | None:
 
 @dataclass(frozen=True)
 class Report:
-    plan: Plan
+    plan: Experiment
     seed: int
     measured: Measurements
 

@@ -6,7 +6,7 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 
-from mcrelay.result import Estimate
+from mcrelay.model.metrics import Estimate
 
 
 class Verdict(enum.StrEnum):

@@ -35,7 +35,8 @@ def _ask(agent: Rule, seen: Seen) -> NDArray[np.int32]:
     try:
         return checked_actions(answer, seen.masks.shape[:1], seen.masks.shape[1])
     except ValueError as error:
-        hint = "; return only the first of the pair" * (type(answer) is tuple and len(answer) == 2)
+        is_pair = type(answer) is tuple and len(answer) == 2
+        hint = "; return only the first of the pair" if is_pair else ""
         raise RuleError(f"{agent.name} gives no proper answer: {error}{hint}") from None
 
 

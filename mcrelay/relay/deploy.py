@@ -9,13 +9,13 @@ from mcrelay.methods.deployment import Deployment
 from mcrelay.methods.replicas import program_of
 from mcrelay.model.rule import BATCH, FRAME, LINK, Rule
 from mcrelay.model.slot import Chooser
-from mcrelay.relay import strongest
+from mcrelay.relay import max_link_shortcut
 from mcrelay.relay.agents import OutsideAgent
 from mcrelay.relay.buffers import fill_buffers
 from mcrelay.relay.details import Details
-from mcrelay.relay.learners.catalogue import Runner, impossible_events
+from mcrelay.relay.learners.catalogue import impossible_events
 from mcrelay.relay.learners.choosers import chooser_for
-from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.learners.policy import Policy, Runnable
 from mcrelay.relay.rules.choosers import ByRule, Scoring, WholeNetwork
 from mcrelay.relay.rules.finding import find_rule, is_built_in, is_copy
 from mcrelay.relay.rules.frames import Frames, start_fills
@@ -55,9 +55,9 @@ def _for_rule(rule: Rule, scenario: Scenario, may_cut_short: bool) -> dict[str, 
         }
     is_max_link = is_copy(rule, "max-link")
     chooser: Chooser
-    if is_max_link and may_cut_short and not rule.usable_only and strongest.suits(scenario):
-        scenario = strongest.Strongest.unchecked(**scenario.as_dict())
-        chooser = strongest.AlreadyChosen()
+    if is_max_link and may_cut_short and not rule.usable_only and max_link_shortcut.suits(scenario):
+        scenario = max_link_shortcut.MaxLinkShortcut.unchecked(**scenario.as_dict())
+        chooser = max_link_shortcut.AlreadyChosen()
     else:
         chooser = rule_chooser(rule, scenario)
     # Any other policy can be stuck for good in states that it never meets from the empty start.
@@ -66,7 +66,7 @@ def _for_rule(rule: Rule, scenario: Scenario, may_cut_short: bool) -> dict[str, 
     return {"model": scenario, "chooser": chooser, "shortcut": spread if forgets_start else None}
 
 
-def deploy(policy: Runner, scenario: Scenario, may_cut_short: bool = True) -> Deployment:
+def deploy(policy: Runnable, scenario: Scenario, may_cut_short: bool = True) -> Deployment:
     """`policy` is a rule, a scheme's name or a trained policy."""
     if isinstance(policy, Policy):
         own: dict[str, Any] = {"model": scenario, "chooser": chooser_for(policy, scenario)}

@@ -28,6 +28,10 @@ DETAILS = {
 """The metrics that come on request."""
 
 
+def usual_metrics(with_details: bool) -> list[str]:
+    return [*METRICS, *DETAILS] if with_details else list(METRICS)
+
+
 def plausible_stall(longest_seen: int, limit: int | None) -> float:
     """How long a stall the run may have missed by chance.
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mcrelay.errors import SettingError
-from mcrelay.model.metrics import Estimate
+from mcrelay.model.metrics import Estimate, Metric
 from mcrelay.model.model import Totals
 from mcrelay.model.part import Draws, fields_of
 from mcrelay.relay.metrics import COUNTS, DETAILS, METRICS, estimate_metrics
@@ -19,7 +18,7 @@ class Scenario(CapacityTest, ImperfectKnowledge, OtherFading):
     """
 
     cost = "waste"
-    metrics = METRICS | DETAILS
+    metrics = METRICS | DETAILS | {"objective": Metric()}
 
     def estimate(self, totals: Totals, fewest: int) -> dict[str, Estimate | None]:
         """The paper's metrics, and then whatever else a subclass counts."""
@@ -53,8 +52,3 @@ class Scenario(CapacityTest, ImperfectKnowledge, OtherFading):
     def true_states(self, action: int, spare: Draws) -> Any:
         """For a trace."""
         return self.states
-
-
-def check_scenario(scenario: object) -> None:
-    if not isinstance(scenario, Scenario):
-        raise SettingError("scenario", scenario, "must be a Scenario, and comes before the policy")

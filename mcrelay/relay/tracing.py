@@ -4,26 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from mcrelay.model.part import Draws
-from mcrelay.model.slot import Observer, note
+from mcrelay.model.part import Draws, fields_of
+from mcrelay.model.slot import note
+from mcrelay.model.source import is_ours
+from mcrelay.model.tracing import Tracer
+from mcrelay.relay.scenario import Scenario
 
 
-class RelayTracer(Observer, Draws):
+class RelayTracer(Tracer, Draws):
+    """The paper's quantities, and then whatever state a subclass has added."""
+
     def __init__(self, scenario: Any) -> None:
-        self.row = np.dtype(
-            [
-                ("link_states", np.uint8, (scenario.links,)),
-                ("fills", np.uint16, (scenario.relays,)),
-                ("action", np.uint8),
-                ("outcome", np.uint8),
-                ("drops", np.uint8),
-            ]
-        )
+        columns = [
+            ("link_states", np.uint8, (scenario.links,)),
+            ("fills", np.uint16, (scenario.relays,)),
+            ("action", np.uint8),
+            ("outcome", np.uint8),
+            ("drops", np.uint8),
+        ]
+        is_papers = is_ours(type(scenario))
+        super().__init__(scenario, columns, fields_of(type(scenario) if is_papers else Scenario))
 
     def chosen(self, net: Any, action: int) -> None:
+        super().chosen(net, action)
         note("link_states", net.true_states(action, self))
         note("fills", [len(packets) for packets in net.packets])
-        note("action", action)
 
     def closing(self, net: Any, action: int) -> None:
         note("outcome", net.outcome)

@@ -1,1 +1,1 @@
-"""Whole runs: several policies, their file, their trace and their table."""
+"""Checking what a user asks for, and the one runner that carries it out."""

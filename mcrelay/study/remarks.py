@@ -1,16 +1,19 @@
-"""What a user may have overlooked in a request."""
+"""What a user may have overlooked, in a request or in a result."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from mcrelay.methods.options import Options
+from mcrelay.model.model import Model
+from mcrelay.relay.refusals import can_run
 from mcrelay.relay.scenario import Scenario
-from mcrelay.result import Result
-from mcrelay.study.axes import axis_text
+from mcrelay.results.studies import Result
+from mcrelay.settings import as_word
 
 
-def unused_settings(scenarios: Collection[Scenario], given: Collection[str]) -> list[str]:
+def unused_settings(models: Sequence[Model], given: Collection[str]) -> list[str]:
     """A note on each setting that was given, or changed, and has no effect in any scenario."""
-    notes = []
-    for name, why in next(iter(scenarios)).unused.items():
+    notes, scenarios = [], [each for each in models if type(each) is Scenario]
+    for name, why in scenarios[0].unused.items() if scenarios else ():
         is_changed = any(getattr(each, name) != getattr(Scenario, name) for each in scenarios)
         if (name in given or is_changed) and all(name in each.unused for each in scenarios):
             notes.append(f"{name} has no effect in this scenario: {why}.")
@@ -23,8 +26,31 @@ def trained_elsewhere(result: Result) -> tuple[str, ...]:
         return ()
     then, now = result.trained.scenario, result.scenario
     differences = [
-        f"{name} {axis_text(getattr(then, name))} (here {axis_text(value)})"
+        f"{name} {as_word(getattr(then, name))} (here {as_word(value)})"
         for name, value in now.as_dict().items()
-        if getattr(then, name) != value and not (name in then.unused and name in now.unused)
+        if getattr(then, name, value) != value and not (name in then.unused and name in now.unused)
     ]
+    if (kind := type(then).__name__) != type(now).__name__:
+        differences.insert(0, f"the model {kind}")
     return (f"trained in another scenario, with {', '.join(differences)}",) if differences else ()
+
+
+def _how_to_see_further(result: Result) -> str:
+    """Names only the methods that take this policy and scenario."""
+    methods = {"`solve`": Options(exact=True), "--rare": Options(rare=True, slots=10**13)}
+    usable = [n for n, each in methods.items() if can_run(result.runnable, result.scenario, each)]
+    return f"{' or '.join(usable) or 'more --slots'} can see further"
+
+
+def cautions(result: Result, options: Options) -> tuple[str, ...]:
+    if not (result.slots and result.replicas):
+        return ()
+    notes = []
+    if options.precision and result.complete:
+        goal = f"{options.precision_of} was within {100 * options.precision:g}%"
+        ending = f"once {goal}" if result.stop == "precision" else f"at the cap, before {goal}"
+        notes.append(f"stopped after {result.slots:,} slots, {ending}")
+    cop = result.cop if isinstance(result.scenario, Scenario) else None
+    if not options.rare and cop and not cop.value:
+        notes.append(f"no connection outage was seen; {_how_to_see_further(result)}")
+    return tuple(notes)

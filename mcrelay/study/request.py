@@ -1,145 +1,185 @@
-"""Checking what a user asks to run, before any work starts."""
+"""Checking a run or a sweep, and laying out its results, before any work starts."""
 
 import dataclasses
-import os
-from collections.abc import Callable, Collection, Iterable, Mapping
-from pathlib import Path
+import math
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from mcrelay.errors import InputError, SettingError
+from mcrelay.methods.deployment import RANDOM
 from mcrelay.methods.options import Options
-from mcrelay.model.rule import USABLE_PREFIX, Rule
+from mcrelay.model.model import Model
+from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.catalogue import (
-    BUILT_IN,
     LEARNERS,
     RANDOMISED,
     RUN_BY_DEFAULT,
     SOLVED_BY_DEFAULT,
     recipes,
 )
-from mcrelay.relay.learners.policy import Policy, load_policy
-from mcrelay.relay.obstacles import check_simulation, find_obstacle
-from mcrelay.relay.rules.finding import SCHEMES, find_rule, names_a_rule
-from mcrelay.relay.scenario import Scenario, check_scenario
-from mcrelay.result import Result
-from mcrelay.settings import plain_name
-from mcrelay.storage.folders import short_name
-from mcrelay.study.parts import training_for
+from mcrelay.relay.metrics import DETAILS
+from mcrelay.relay.refusals import check_options, find_obstacle
+from mcrelay.relay.scenario import Scenario
+from mcrelay.results.axes import MOST_RESULTS, Axes, make_axes, points
+from mcrelay.results.studies import Result, Results, Sweep
+from mcrelay.settings import Choice, Settings, checked
+from mcrelay.study.names import check_model, metric_names
+from mcrelay.study.policies import Named, Policies, load_policies
 from mcrelay.study.remarks import unused_settings
-from mcrelay.study.results import Results
-
-PolicyLike = str | os.PathLike[str] | Policy | Rule | Callable[..., Any]
-"""A built-in name, a policy's file, FILE.py:NAME, a trained policy or a function."""
-Policies = Iterable[PolicyLike] | PolicyLike | None
-
-Named = dict[str, Policy | Rule | None]
-"""Policies by label. None stands for the built-in one of that name."""
+from mcrelay.study.seeds import training_for
 
 
-def policy_label(policy: PolicyLike) -> str:
-    """The label of a trained policy, or of what --policy names."""
-    text = policy.name if isinstance(policy, Policy) else str(policy)
-    if text.lower().startswith(USABLE_PREFIX):
-        return USABLE_PREFIX + policy_label(text[len(USABLE_PREFIX) :])
-    return plain_name(text) if plain_name(text) in BUILT_IN else short_name(text)
+def owners(model: type[Model], policies: Iterable[Any]) -> list[type[Settings]]:
+    """Whatever has settings that can vary. Of two with one name, the later has it."""
+    rules = [policy.settings for policy in policies if isinstance(policy, Rule)]
+    return [*LEARNERS.values(), *rules, model]
 
 
-def check_rule(rule: Rule) -> None:
-    for name in rule.parameters.keys() & {*Scenario.names(), *Options.names()}:
-        problem = f"its parameter {name} has the name of a setting of the run; rename it"
-        raise SettingError("policy", rule.name, problem)
+def _named(model: Model, policies: Policies, is_solved: bool) -> Named:
+    kind = type(model)
+    if isinstance(model, Scenario):
+        usual = SOLVED_BY_DEFAULT if is_solved else RUN_BY_DEFAULT
+        return load_policies(usual if policies is None else policies, kind)
+    if model.actions:
+        return load_policies(RANDOM if policies is None else policies, kind)
+    if policies is not None:
+        raise InputError(f"{kind.__name__} has no `actions`, so it takes no policy")
+    return {kind.__name__: None}
 
 
-def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
-    if isinstance(policy, Policy):
-        return policy.name, policy
-    if isinstance(policy, Rule) or callable(policy) or names_a_rule(str(policy)):
-        check_rule(rule := find_rule(policy))
-        return rule.label, rule
-    if plain_name(text := str(policy)) in BUILT_IN:
-        return plain_name(text), None
-    if not os.path.exists(Path(text).expanduser()):
-        problem = (
-            f"must be one of {', '.join(BUILT_IN)}, FILE.py:NAME, or a policy file that exists"
-        )
-        raise SettingError("policy", text, problem)
-    return short_name(text), load_policy(text)
+@dataclasses.dataclass
+class _Layout:
+    """Makes each policy's results, which have not begun."""
+
+    grid: list[tuple[dict[str, Any], Any]]
+    options: Options
+    hyperparameters: dict[str, Any]
+    may_solve: bool
+
+    def _method(self, result: Result) -> str:
+        """Raises `SettingError` if there is no way to get this result."""
+        model, policy, options = dataclasses.replace(result.scenario), result.runnable, self.options
+        if result.trained:
+            result.trained.check_fits(model, result.policy)
+        if self.may_solve and not find_obstacle(policy, model, options.for_solving()):
+            options = options.for_solving()
+        check_options(model, options)
+        if why := find_obstacle(policy, model, options):
+            raise SettingError("policy", result.policy, why)
+        training_for(result, self.hyperparameters | result.point)  # refuses one that would not fit
+        return options.method
+
+    def row(self, label: str, policy: Any) -> list[Result]:
+        """Raises the first `SettingError` if the policy can run at no point."""
+        row, errors, names = [], [], None
+        for point, model in self.grid:
+            held = (
+                {"rule": policy.given(point)} if isinstance(policy, Rule) else {"trained": policy}
+            )
+            result = Result(
+                policy=label, scenario=model, seed=self.options.seed, point=point, **held
+            )
+            try:
+                facts: dict[str, Any] = {"method": self._method(result)}
+                names = names or metric_names(result, self.options)
+            except SettingError as error:
+                errors.append(error)
+                why = error.problem if error.name == "policy" else f"{error.name} {error.problem}"
+                facts = {"stop": "impossible", "notes": (why,)}
+            row.append((result, facts))
+        if not names:
+            raise errors[0]
+        return [dataclasses.replace(r, metrics=dict.fromkeys(names), **facts) for r, facts in row]
+
+    def rows(self, named: Named, are_usual: bool) -> tuple[list[list[Result]], list[str]]:
+        """Of the usual policies, those that cannot run are left out, with a note."""
+        rows, notes, errors = [], [], []
+        for label, policy in named.items():
+            try:
+                rows.append(self.row(label, policy))
+            except SettingError as error:
+                if not (are_usual and error.name == "policy"):
+                    raise
+                errors.append(error)
+                notes.append(f"{label} is left out: {error.problem}.")
+        if not rows:
+            raise InputError(f"none of the usual policies can run: {errors[0].problem}")
+        return rows, notes
 
 
-def load_policies(policies: Iterable[PolicyLike] | PolicyLike) -> Named:
-    """Each policy under a label of its own."""
-    named: Named = {}
-    is_several = isinstance(policies, Iterable) and not isinstance(policies, str)
-    several: Any = policies if is_several and not callable(policies) else [policies]
-    for label, policy in map(_resolve, several):
-        if label in named and (policy or named[label]):
-            label = f"{label} ({len(named) + 1})"
-        named[label] = policy
-    if not named:
-        raise SettingError("policy", [], "must name at least one policy")
-    return named
-
-
-def blank_result(
-    label: str, policy: Policy | Rule | None, values: Mapping[str, Any], **facts: Any
-) -> Result:
-    """One that has not begun. A rule takes its parameters from `values`."""
-    if isinstance(policy, Rule):
-        return Result(policy=label, rule=policy.given(values), **facts)
-    return Result(policy=label, trained=policy, **facts)
-
-
-def check_policy(result: Result, options: Options) -> None:
-    if result.trained:
-        result.trained.check_fits(result.scenario, result.policy)
-    if why := find_obstacle(result.runner, result.scenario, options):
-        raise SettingError("policy", result.policy, why)
-    if not result.point and (result.rule or (options.replicas and result.runner in SCHEMES)):
-        from mcrelay.methods.plan import check_fits
-        from mcrelay.relay.deploy import deploy
-
-        check_fits(deploy(result.runner, result.scenario), options)
-
-
-def check_training(
-    results: list[Result], options: Options, hyperparameters: Mapping[str, Any]
+def _used_settings(
+    rows: list[list[Result]], options: Options, hyperparameters: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Refuse settings that none of these policies would use. Returns them in their clean form."""
-    learners = [result.runner for result in results if result.runner in LEARNERS]
+    results = [next(result for result in row if not result.complete) for row in rows]
+    learners = [result.runnable for result in results if result.runnable in LEARNERS]
     if options.train_seeds > 1 and not set(learners) & set(RANDOMISED):
         problem = f"applies only when training {' or '.join(RANDOMISED)}"
         raise SettingError("train_seeds", options.train_seeds, problem)
+    example = max(results, key=lambda result: result.runnable in LEARNERS)
+    varied = {n: v for n, v in example.point.items() if n not in example.scenario.names()}
     values = {n: v for r in results if r.rule for n, v in r.rule.free_parameters.items()}
-    for recipe in recipes(map(str, learners), hyperparameters, values).values():
+    for recipe in recipes(map(str, learners), {**hyperparameters, **varied}, values).values():
         values |= dataclasses.asdict(recipe)
-    return {name: values[name] for name in hyperparameters}
+    return {name: values[name] for name in hyperparameters if name not in varied}
+
+
+def _aimed(options: Options, results: list[Result], is_named: bool) -> Options:
+    """With the metric that `precision` is about. In a user's model, that is by default its cost."""
+    if not options.precision:
+        return options
+    model, names = results[0].scenario, list(results[0].metrics)
+    if isinstance(model, Scenario):
+        names = [name for name in names if name not in DETAILS]
+    elif not is_named:
+        if not (usual := names[0] if len(names) == 1 else model.cost):
+            problem = f"needs --precision-of, with one of {', '.join(names)}"
+            raise SettingError("precision", options.precision, problem)
+        options = dataclasses.replace(options, precision_of=usual)
+    name = checked("precision_of", options.precision_of, Choice(tuple(names)))
+    return dataclasses.replace(options, precision_of=name)
+
+
+def _fixed(model: type[Model], fields: Mapping[str, Any], axes: Axes) -> dict[str, Any]:
+    values = model.defaults() | dict(fields)
+    return {name: model.clean(name, values[name]) for name in values if name not in axes}
 
 
 def request(
-    scenario: Scenario,
+    model: type[Model],
+    fields: Mapping[str, Any],
     policies: Policies,
-    options: Options,
-    hyperparameters: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    vary: Mapping[str, Any] | None = None,
     given_fields: Collection[str] = (),
-) -> Results:
-    """A run that has not begun. With no `policies`, it has those of the usual ones that can run."""
-    check_scenario(scenario)
-    check_simulation(scenario, options)
-    notes = []
-    if policies is None:
-        usual = SOLVED_BY_DEFAULT if options.exact else RUN_BY_DEFAULT
-        obstacles = {name: find_obstacle(name, scenario, options) for name in usual}
-        notes = [f"{name} is left out: {why}." for name, why in obstacles.items() if why]
-        policies = [name for name, why in obstacles.items() if not why]
-        if not policies:
-            raise InputError(f"this scenario cannot be solved: {obstacles['balance']}")
-    facts = {"scenario": scenario, "seed": options.seed, "method": options.method}
-    named = load_policies(policies)
-    results = [blank_result(label, named[label], hyperparameters, **facts) for label in named]
-    for result in results:
-        check_policy(result, options)
-    cleaned = check_training(results, options, hyperparameters)
-    for result in results:
-        training_for(result, hyperparameters)  # refuses one that would not fit
-    notes += unused_settings([scenario], given_fields)
-    return Results(scenario, options, results, cleaned, tuple(notes))
+) -> Any:
+    """A sweep that has not begun or, with no `vary`, a run. `settings` are options and the like."""
+    check_model(model)
+    chosen = {name: value for name, value in settings.items() if name in Options.names()}
+    hyperparameters = {name: value for name, value in settings.items() if name not in chosen}
+    for name in hyperparameters.keys() & model.names():
+        raise SettingError(name, settings[name], f"belongs in the {model.__name__}")
+    may_solve = vary is not None and Options.clean("exact", chosen.pop("exact", False))
+    options = Options(**chosen)
+    if vary is not None and options.trace:
+        raise SettingError("trace", True, "applies only to `run`")
+    example = model(**fields) if vary is None else model.unchecked(**_fixed(model, fields, {}))
+    named = _named(example, policies, options.exact)
+    named |= {n: rule.given(hyperparameters) for n, rule in named.items() if isinstance(rule, Rule)}
+    axes = {} if vary is None else make_axes(vary, owners(model, named.values()))
+    if (count := len(named) * math.prod(map(len, axes.values()))) > MOST_RESULTS:
+        problem = f"gives {count:,} results, and the limit is {MOST_RESULTS:,}"
+        raise SettingError("vary", list(axes), problem)
+
+    grid = points(model, axes, fixed := _fixed(model, fields, axes))
+    layout = _Layout(grid, options, hyperparameters, may_solve and not options.details)
+    rows, notes = layout.rows(named, are_usual=policies is None and len(named) > 1)
+    notes += unused_settings([each for _, each in grid], {*axes, *given_fields})
+    results = [result for row in rows for result in row]
+    shared: dict[str, Any] = {"results": results, "model": model, "fixed": fixed}
+    shared["options"] = _aimed(options, results, "precision_of" in chosen)
+    shared["hyperparameters"] = _used_settings(rows, options, hyperparameters)
+    if vary is None:
+        return Results(**shared, notes=tuple(notes), awaits_trace=options.trace)
+    given = {label: policy for label, policy in named.items() if policy}
+    return Sweep(**shared, notes=tuple(notes), axes=axes, exact=may_solve, given=given)

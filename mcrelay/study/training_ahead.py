@@ -13,8 +13,8 @@ from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import DEEP
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.learners.training import Trainer, Training
-from mcrelay.study.parts import split, training_for
-from mcrelay.study.results import Results
+from mcrelay.results.studies import Results
+from mcrelay.study.seeds import split, training_for
 from mcrelay.study.workers import process_pool
 
 _FEWEST_EPISODES = 10_000

@@ -15,7 +15,7 @@ from typing import Any
 
 from mcrelay.errors import SettingError, WorkerError, optional
 from mcrelay.methods.options import Workers, thread_count
-from mcrelay.tuning import tune_process
+from mcrelay.process_settings import tune_process
 
 _SECONDS_TO_CONNECT = 10
 _MOST_PROCESSES_ON_WINDOWS = 61

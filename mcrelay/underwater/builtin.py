@@ -4,13 +4,18 @@ import numpy as np
 
 from mcrelay.compiler.jit import borrowing_kernel, kernel
 from mcrelay.kernels.jitted import Stream, new_stream, uniform
-from mcrelay.underwater.hops import HOP, LOST, Hops, Plan, choose
+from mcrelay.underwater.hops import HOP, LOST, Forwarding, Hops, choose
 from mcrelay.underwater.links import Integers, Links
 
 
 @borrowing_kernel
 def _play(
-    plan: Plan, links: Links, origins: Integers, contexts: Integers, stream: Stream, hops: Hops
+    plan: Forwarding,
+    links: Links,
+    origins: Integers,
+    contexts: Integers,
+    stream: Stream,
+    hops: Hops,
 ) -> int:
     count = 0
     for packet, node in enumerate(origins):
@@ -47,7 +52,7 @@ class BuiltIn:
         self._links, self._stream = links, stream
         self._contexts, self._hops = np.zeros(len(links.first) - 1, np.int64), np.zeros(0, HOP)
 
-    def play(self, plan: Plan, origins: Integers, gap: float) -> Hops:
+    def play(self, plan: Forwarding, origins: Integers, gap: float) -> Hops:
         if len(self._hops) < (most := len(origins) * self._links.hop_limit):
             self._hops = np.empty(most, HOP)
         count = _play(plan, self._links, origins, self._contexts, self._stream, self._hops)

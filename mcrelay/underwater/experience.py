@@ -11,7 +11,7 @@ from mcrelay.progress import silent
 from mcrelay.underwater.baselines import progress
 from mcrelay.underwater.builtin import BuiltIn, seeded_stream
 from mcrelay.underwater.field import Field
-from mcrelay.underwater.hops import LOST, Engine, Hops, Plan
+from mcrelay.underwater.hops import LOST, Engine, Forwarding, Hops
 from mcrelay.underwater.layout import Layout
 from mcrelay.underwater.links import Floats, Integers, Links
 from mcrelay.underwater.recipes import Aim
@@ -55,7 +55,7 @@ def _reward(
 
 
 def _exploration(layout: Layout, links: Links, is_geographic: bool) -> Floats:
-    """`Plan.cumulative`. With no neighbour nearer to the sink, all are alike."""
+    """`Forwarding.cumulative`. With no neighbour nearer to the sink, all are alike."""
     weights = np.maximum(progress(layout, links), 0) * is_geographic + 1e-6
     return (
         np.cumsum(weights / np.bincount(links.senders, weights)[links.senders])
@@ -106,7 +106,7 @@ class Experience:
             nodes[(draws[1] * len(nodes)).astype(int)] for nodes in (self._sources, self._anywhere)
         )
         origins = np.where(draws[0] < _AT_SOURCES, sources, anywhere)
-        plan = Plan(chosen, epsilon, self._cumulative)
+        plan = Forwarding(chosen, epsilon, self._cumulative)
         hops = self._engine.play(plan, origins, _QUIET_SECONDS)
         self._hops_a_packet += 0.1 * (len(hops) / len(origins) - self._hops_a_packet)
         kinds = np.int64, np.int64, np.float32, np.float32, np.int64

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from mcrelay.errors import SettingError
+from mcrelay.model.metrics import Metric
 from mcrelay.settings import SEEDS, Choice, OrNone, Real, Settings, Switch, Whole, setting
 
 SIDE = 1500.0
@@ -19,6 +21,14 @@ _DB_OF_A_WATT = 170.8  # re 1 µPa at 1 m, radiated evenly
 @dataclass(frozen=True, kw_only=True)
 class Field(Settings):
     """The source text gives only the field's size. Every other default is ours."""
+
+    metrics: ClassVar[dict[str, Metric]] = {
+        "delivery": Metric("Delivery ratio", low=0, high=1, digits=".4f"),
+        "delay": Metric("Delay", "s", 0, heading="delay (s)", digits=".4f"),
+        "hops": Metric("Hops per delivered packet", low=1, digits=".4f"),
+        "energy": Metric("Energy per delivered packet", "J", 0, heading="energy (J)", digits=".4f"),
+        "objective": Metric("Mean worth of a packet", low=0, high=1, digits=".4f"),
+    }
 
     nodes: int = setting(50, Whole(2, MOST_NODES), "nodes, the sink and the sources included")
     sources: int | None = setting(

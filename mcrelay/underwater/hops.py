@@ -28,7 +28,7 @@ Hops = NDArray[np.void]
 """A packet's hops are in order, but may lie among those of others."""
 
 
-class Plan(NamedTuple):
+class Forwarding(NamedTuple):
     chosen: Integers
     """Each node's link in each context, or -1 to drop the packet."""
     epsilon: float
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 
 
 class Engine(Protocol):
-    def play(self, plan: Plan, origins: Integers, gap: float) -> Hops:
+    def play(self, plan: Forwarding, origins: Integers, gap: float) -> Hops:
         """Send a packet from each origin, `gap` seconds apart, until all have ended.
 
         The next call may overwrite the hops.
@@ -45,7 +45,7 @@ class Engine(Protocol):
 
 
 @inline
-def choose(plan: Plan, links: Links, node: int, context: int, stream: Stream) -> int:
+def choose(plan: Forwarding, links: Links, node: int, context: int, stream: Stream) -> int:
     """An ε-greedy link."""
     if plan.epsilon and uniform(stream) < plan.epsilon:
         first, end = links.first[node], links.first[node + 1]

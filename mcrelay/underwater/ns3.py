@@ -13,7 +13,7 @@ from mcrelay.compiler.jit import kernel
 from mcrelay.errors import EngineError
 from mcrelay.kernels.jitted import Stream, next_word
 from mcrelay.underwater.field import Field
-from mcrelay.underwater.hops import HOP, LOST, Hops, Plan, choose
+from mcrelay.underwater.hops import HOP, LOST, Forwarding, Hops, choose
 from mcrelay.underwater.layout import Layout
 from mcrelay.underwater.links import Integers, Links
 from mcrelay.underwater.ns3_build import scenario_program
@@ -32,13 +32,13 @@ class Ns3:
     def tell(self, *words: Any) -> None:
         self._pipe.sendall(" ".join(map(str, words)).encode() + b"\n")
 
-    def _choose(self, plan: Plan, node: int) -> int:
+    def _choose(self, plan: Forwarding, node: int) -> int:
         context = self._contexts[node]
         if plan.epsilon:
             return int(_cached_choose(plan, self._links, node, context, self._stream))
         return int(choose.py_func(plan, self._links, node, context, self._stream))  # no dispatch
 
-    def play(self, plan: Plan, origins: Integers, gap: float) -> Hops:
+    def play(self, plan: Forwarding, origins: Integers, gap: float) -> Hops:
         links, hops = self._links, list[list[Any]]()
         latest: dict[int, tuple[list[Any], float, int]] = {}
         self.tell(len(origins), gap, *origins.tolist())

@@ -7,10 +7,10 @@ import numpy as np
 
 from mcrelay.compiler.jit import kernel
 from mcrelay.model.intervals import event_rate, ratio
+from mcrelay.model.metrics import Estimate
 from mcrelay.progress import Progress
-from mcrelay.result import Estimate
 from mcrelay.underwater.field import Field
-from mcrelay.underwater.hops import LOST, Engine, Hops, Plan
+from mcrelay.underwater.hops import LOST, Engine, Forwarding, Hops
 from mcrelay.underwater.links import Floats, Integers, Links
 
 TOTALS = ("packets", "delivered", "delay", "hops", "energy", "objective", "decisions")
@@ -49,7 +49,7 @@ def play_batches(
     progress: Progress,
 ) -> dict[str, Floats]:
     """`TOTALS` for each batch. In a round each source sends one packet, evenly spaced."""
-    plan, gap = Plan(chosen, 0.0, np.zeros(0)), field.interval / len(sources)
+    plan, gap = Forwarding(chosen, 0.0, np.zeros(0)), field.interval / len(sources)
     joules = (
         field.sending_watts * field.data_seconds,
         field.receive_watts * field.data_seconds + field.sending_watts * field.ack_seconds,

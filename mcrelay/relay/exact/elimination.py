@@ -76,7 +76,8 @@ class Transient:
         # Runs of whole levels make the matrix block tridiagonal.
         ends = [0]
         for end in np.flatnonzero(np.diff(levels)) + 1:
-            ends += [int(end)] * bool(end - ends[-1] >= _SMALL)
+            if end - ends[-1] >= _SMALL:
+                ends.append(int(end))
         self._bands = list(map(slice, ends, [*ends[1:], len(levels)]))
         pairs = list(zip(self._bands, self._bands[1:], strict=False))
         self._ups = [between(lower, upper) for lower, upper in pairs]

@@ -2,8 +2,7 @@
 
 from decimal import Decimal
 
-from mcrelay.kernels.views import UNCHAINED_FIELDS
-from mcrelay.model.rule import BATCH, FRAME, NETWORK, Rule
+from mcrelay.model.rule import NETWORK, Rule
 from mcrelay.relay.exact.space import MOST_ENTRIES, MOST_STATES, Groups, dense_entries, state_count
 from mcrelay.relay.rules.finding import is_copy
 from mcrelay.relay.scenario import Scenario
@@ -14,8 +13,6 @@ MOST_TABULATED = 10**8
 
 def channel_obstacle(scenario: Scenario) -> str | None:
     features = scenario.channel_features
-    if "correlation" in features:
-        return "the exact chain does not model correlation below 1"
     if features and scenario.relaying != "df":
         return f"the exact chain models {features[0]} only under df"
     if scenario.eavesdropper_hears_source and scenario.secrecy_test == "capacity":
@@ -25,11 +22,6 @@ def channel_obstacle(scenario: Scenario) -> str | None:
 
 def chain_obstacle(scenario: Scenario, groups: Groups) -> str | None:
     """Why the chain cannot be solved with these relays interchangeable, if it cannot."""
-    if scenario.relaying == "af":
-        return (
-            "af has no exact chain, as each stored packet's SNR matters; choose --relaying df or "
-            f"af-memoryless, or {_USE_RUN}"
-        )
     if problem := channel_obstacle(scenario):
         return f"{problem}; use `run`"
     states = state_count(groups, scenario.buffer)
@@ -58,16 +50,12 @@ def picks_at_random(rule: Rule) -> bool:
     return is_copy(rule, "random")
 
 
+def has_closed_form(rule: Rule, scenario: Scenario) -> bool:
+    """Whether the chain knows the rule, whatever it reads."""
+    return picks_strongest(rule, scenario) or picks_at_random(rule)
+
+
 def rule_obstacle(scenario: Scenario, rule: Rule) -> str | None:
-    unchained = rule.reads & UNCHAINED_FIELDS
-    if rule.form in (FRAME, BATCH):
-        kind = "a scheme that works in frames" if rule.form == FRAME else "an outside agent"
-        return f"there is no exact method for {kind}; use `run`"
-    if unchained and not (picks_strongest(rule, scenario) or picks_at_random(rule)):
-        return (
-            f"there is no exact method for a rule that reads {min(unchained)}, which the link "
-            "states and fills do not determine; use `run`"
-        )
     if rule.form == NETWORK:
         return table_obstacle(scenario)
     if scenario.relaying != "df" and (rule.usable_only or not picks_at_random(rule)):

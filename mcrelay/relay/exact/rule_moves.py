@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from mcrelay.kernels.links import USABLE
 from mcrelay.model.rule import NETWORK, Rule
-from mcrelay.relay import asking
+from mcrelay.relay import tabulating
 from mcrelay.relay.deploy import rule_chooser
-from mcrelay.relay.exact.contests import by_lot, by_snr, contest_moves
 from mcrelay.relay.exact.limits import picks_at_random, picks_strongest
 from mcrelay.relay.exact.links import Floats, Grades, link_grades
 from mcrelay.relay.exact.moves import Moves, action_moves, mean_moves
+from mcrelay.relay.exact.scored_moves import by_lot, by_snr, contest_moves
 from mcrelay.relay.exact.space import Space
 from mcrelay.relay.scenario import Scenario
 
@@ -31,7 +31,9 @@ def link_scores(scenario: Scenario, rule: Rule, grades: Grades) -> Floats:
     # A link is not asked about a grade that it never has, but about its likeliest once more.
     likeliest = grades.seen_states[grades.by_link.argmax(axis=1), None]
     states = np.where(grades.by_link > 0, grades.seen_states, likeliest).T
-    scores = asking.ask(asking.scores, rule_chooser(rule, scenario), scenario, fills, states)
+    scores = tabulating.ask(
+        tabulating.scores, rule_chooser(rule, scenario), scenario, fills, states
+    )
     return np.where(open_grades(scenario, rule, grades), scores.transpose(2, 0, 1), -np.inf)
 
 
@@ -39,7 +41,9 @@ def rule_moves(scenario: Scenario, space: Space, rule: Rule) -> Moves:
     conditions = link_grades(scenario)
     if rule.form == NETWORK:
         chooser = rule_chooser(rule, scenario)
-        actions_for = functools.partial(asking.ask, asking.action, chooser, scenario, space.fills)
+        actions_for = functools.partial(
+            tabulating.ask, tabulating.action, chooser, scenario, space.fills
+        )
         return mean_moves(conditions, lambda grades: action_moves(grades, space, actions_for))
     ties = by_lot(scenario.relays) if picks_at_random(rule) else by_snr(scenario)
 

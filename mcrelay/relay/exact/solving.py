@@ -13,10 +13,10 @@ from mcrelay.relay.exact.links import link_grades
 from mcrelay.relay.exact.moves import Moves, action_moves, look_up, mean_moves, preference_moves
 from mcrelay.relay.exact.rule_moves import rule_moves
 from mcrelay.relay.exact.space import Space, space_of
-from mcrelay.relay.learners.catalogue import RANKING, Runner
+from mcrelay.relay.learners.catalogue import RANKING
 from mcrelay.relay.learners.choosers import ByPreferences, action_table
-from mcrelay.relay.learners.policy import Policy
-from mcrelay.relay.obstacles import interchangeable
+from mcrelay.relay.learners.policy import Policy, Runnable
+from mcrelay.relay.refusals import interchangeable
 from mcrelay.relay.rules.finding import find_rule
 from mcrelay.relay.scenario import Scenario
 
@@ -24,7 +24,7 @@ _RELATIVE_ERROR = 1e-9
 """An ample allowance for quadrature and rounding: no step subtracts, so each loses few digits."""
 
 
-def _moves(scenario: Scenario, space: Space, policy: Runner) -> Moves:
+def _moves(scenario: Scenario, space: Space, policy: Runnable) -> Moves:
     if not isinstance(policy, Policy):
         return rule_moves(scenario, space, find_rule(policy))
     conditions = link_grades(scenario)
@@ -40,7 +40,7 @@ def _bounded(value: SupportsFloat, most: float = float("inf")) -> Estimate:
     return Estimate(value, value * (1 - _RELATIVE_ERROR), min(value * (1 + _RELATIVE_ERROR), most))
 
 
-def _with_objective(found: Findings, scenario: Scenario, policy: Runner, held: float) -> Findings:
+def _with_objective(found: Findings, scenario: Scenario, policy: Runnable, held: float) -> Findings:
     """Add what the policy minimises. For the scenario's optimum, bound the least of it too."""
     if not (
         isinstance(policy, Policy) and isinstance(policy.recipe, OptimumRecipe | AfterstateRecipe)
@@ -67,7 +67,7 @@ def _with_objective(found: Findings, scenario: Scenario, policy: Runner, held: f
     )
 
 
-def solve_exactly(scenario: Scenario, policy: Runner) -> Findings:
+def solve_exactly(scenario: Scenario, policy: Runnable) -> Findings:
     """The policy's long-run metrics from the empty start."""
     space = space_of(interchangeable(policy, scenario), scenario.buffer)
     moves = _moves(scenario, space, policy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 from mcrelay.errors import InputError, SettingError
 from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
@@ -12,13 +12,8 @@ from mcrelay.relay.exact.space import equal_relays
 from mcrelay.relay.learners.features import feature_count
 from mcrelay.relay.rules.finding import SCHEMES
 from mcrelay.relay.scenario import Scenario
+from mcrelay.relay.support import TRAINING, unsupported
 from mcrelay.settings import Settings
-
-if TYPE_CHECKING:
-    from mcrelay.relay.learners.policy import Policy
-
-Runner: TypeAlias = "str | Rule | Policy"
-"""A built-in name, a rule or a trained policy."""
 
 BASELINES = ("max-link", "max-ratio", "balance")
 LEARNERS: dict[str, type[Settings]] = {
@@ -41,14 +36,19 @@ SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 _MOST_TABLE_GIB, _MOST_TRAINING_GIB = 2, 4
 
 
-def never_leaks(policy: Runner, scenario: Scenario) -> bool:
+def never_leaks(policy: Any, scenario: Scenario) -> bool:
+    """`policy` is a built-in name, a rule or a trained policy."""
+    if type(scenario) is not Scenario or not scenario.sees_true_states:
+        return False
     if isinstance(policy, Rule):
-        return (policy.usable_only or policy.origin == "balance") and scenario.sees_true_states
-    return getattr(policy, "name", policy) in ("balance", *RANKING) and scenario.sees_true_states
+        return policy.usable_only or policy.origin == "balance"
+    return getattr(policy, "name", policy) in ("balance", *RANKING)
 
 
-def impossible_events(policy: Runner, scenario: Scenario) -> set[str]:
-    """The metrics that are exactly 0."""
+def impossible_events(policy: Any, scenario: Scenario) -> set[str]:
+    """The metrics that are exactly 0. A subclass may have made any event possible."""
+    if type(scenario) is not Scenario:
+        return set()
     names = set(scenario.impossible_events)
     if never_leaks(policy, scenario):
         names.add("sop")
@@ -59,14 +59,10 @@ def impossible_events(policy: Runner, scenario: Scenario) -> set[str]:
     return names
 
 
-def obstacle(name: str, scenario: Scenario) -> str | None:
-    """Why a built-in policy cannot run in a scenario, if it cannot."""
-    if name == "dql" and (features := scenario.channel_features):
-        return f"its training does not model {features[0]}; train it without, or use dql-paper"
-    if name == "optimal" and scenario.relaying == "af":
-        return "af has no exact chain; `train` it under df, and give that file to `run`"
-    if name == "optimal" and not scenario.eavesdropper_known:
-        return "its search needs eavesdropper_known; `train` it with that, and give the file here"
+def obstacle(name: str, scenario: Any) -> str | None:
+    """Why a learner cannot be trained in a scenario, if it cannot."""
+    if problem := unsupported(TRAINING[name], scenario):
+        return problem
     if name == "optimal" and (problem := channel_obstacle(scenario)):
         return f"{problem}; `train` it without, and give that file to `run`"
     if name == "optimal":
@@ -120,10 +116,10 @@ def recipes(
         if name in of_rules:
             continue
         owners = [learner for learner, recipe in LEARNERS.items() if name in recipe.names()]
-        if name in Scenario.names():
+        if name in Scenario.names() and not owners:
             raise SettingError(name, value, "belongs in the Scenario")
         if not owners:
-            hint = f"; the rules have {', '.join(of_rules)}" * bool(of_rules)
+            hint = f"; the rules have {', '.join(of_rules)}" if of_rules else ""
             raise InputError(f"there is no setting called {name!r}{hint}")
         if not made.keys() & owners:
             raise SettingError(name, value, f"applies only when training {' or '.join(owners)}")

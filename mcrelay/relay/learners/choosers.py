@@ -11,7 +11,7 @@ from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
 from mcrelay.model.fields import drawn
 from mcrelay.model.slot import Chooser
-from mcrelay.relay import asking
+from mcrelay.relay import tabulating
 from mcrelay.relay.exact.space import equal_relays, index_terms
 from mcrelay.relay.learners.afterstates import ByAfterstates, ranked_by_network
 from mcrelay.relay.learners.catalogue import RANKING
@@ -127,7 +127,7 @@ def action_table(policy: Policy) -> NDArray[np.uint8]:
     first, second = np.array([UNRELIABLE, USABLE]), np.array([UNRELIABLE, INSECURE, USABLE])
     states = np.hstack([first[cases // 3], second[cases % 3]])
     scenario = Scenario(relays=relays, buffer=fills - 1, relaying="df")
-    actions = asking.ask(asking.action, _untabulated(policy), scenario, every_fill, states)
+    actions = tabulating.ask(tabulating.action, _untabulated(policy), scenario, every_fill, states)
     by_relay = np.arange(2 * relays).reshape(2, relays).T.ravel()
     return actions.reshape([fills] * relays + [6] * relays).transpose(by_relay).ravel()
 

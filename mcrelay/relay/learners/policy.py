@@ -12,6 +12,8 @@ from mcrelay.errors import InputError, SettingError
 from mcrelay.learn.curve import Curve, get_curve, put_curve
 from mcrelay.learn.mlp import MLP, parameter_count
 from mcrelay.learn.recipes import AfterstateRecipe
+from mcrelay.model.rule import Rule
+from mcrelay.model.storing import get_model, put_model
 from mcrelay.relay.exact.space import equal_relays, state_count
 from mcrelay.relay.learners.catalogue import LEARNERS
 from mcrelay.relay.learners.features import feature_count
@@ -92,6 +94,7 @@ class Policy:
 
     def put(self, group: h5py.Group) -> None:
         put_attributes(group, {"name": self.name, "seed": self.seed})
+        put_model(group, type(self.scenario), Scenario)
         put_attributes(group.create_group("scenario"), self.scenario.as_dict())
         put_attributes(group.create_group("recipe"), self.recipe.as_dict())
         if self.preferences is not None:
@@ -115,7 +118,7 @@ class Policy:
             network = MLP(sizes, np.concatenate([layer.ravel() for layer in layers]))
         return cls(
             name=attributes["name"],
-            scenario=Scenario(**get_attributes(group["scenario"])),
+            scenario=get_model(group, Scenario)(**get_attributes(group["scenario"])),
             seed=attributes["seed"],
             recipe=LEARNERS[attributes["name"]](**get_attributes(group["recipe"])),
             curve=get_curve(group),
@@ -124,6 +127,10 @@ class Policy:
             preferences=group["preferences"][()] if "preferences" in group else None,
             gap=attributes.get("gap", 0.0),
         )
+
+
+Runnable = str | Rule | Policy
+"""A built-in name, a rule or a trained policy."""
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:

@@ -12,7 +12,7 @@ from mcrelay.progress import Progress, silent
 from mcrelay.relay.learners.catalogue import LEARNERS, check_memory, obstacle, recipes
 from mcrelay.relay.learners.features import feature_count
 from mcrelay.relay.learners.policy import Policy
-from mcrelay.relay.scenario import Scenario, check_scenario
+from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import SEEDS, Choice, Settings, checked
 
 
@@ -22,7 +22,6 @@ class Training:
     def __init__(
         self, scenario: Scenario, learner: str, seed: int, hyperparameters: Mapping[str, Any]
     ) -> None:
-        check_scenario(scenario)
         self.learner: str = checked("learner", learner, Choice(tuple(LEARNERS)))
         if problem := obstacle(self.learner, scenario):
             raise SettingError("learner", self.learner, problem)

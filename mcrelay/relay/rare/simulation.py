@@ -17,8 +17,8 @@ from mcrelay.methods.witnesses import contradicted
 from mcrelay.model.slot import play_slot
 from mcrelay.progress import Progress
 from mcrelay.relay.deploy import deploy
-from mcrelay.relay.learners.catalogue import RANKING, Runner
-from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.learners.catalogue import RANKING
+from mcrelay.relay.learners.policy import Policy, Runnable
 from mcrelay.relay.rare.given_fading import with_given_fading
 from mcrelay.relay.rare.loop import COUNTERS, Places, Sorter, breed, sort
 from mcrelay.relay.rare.sizes import ENSEMBLES, PARTICLES, rare_lead
@@ -38,7 +38,7 @@ class RareSimulation:
     def __init__(
         self,
         scenario: Scenario,
-        policy: Runner,
+        policy: Runnable,
         options: Options,
         checkpoint: Mapping[str, NDArray[Any]],
         workers: Workers,

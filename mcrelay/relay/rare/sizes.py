@@ -19,8 +19,6 @@ def fewest_slots(scenario: Scenario, ensembles: int | None) -> int:
 
 
 def check_rare(scenario: Scenario) -> None:
-    for name in scenario.channel_features:
-        raise SettingError(name, getattr(scenario, name), "cannot go with --rare")
     if scenario.relaying != "af":
         return
     if not 0 < (scenario.stall_limit or 0) <= _LONGEST_STALL:

@@ -15,7 +15,7 @@ from mcrelay.compiler.jit import inline
 from mcrelay.kernels.jitted import Stream, rayleigh_snr, uniform
 from mcrelay.relay.exact.links import Floats, limits
 from mcrelay.relay.parameters import FADING_HOPS
-from mcrelay.relay.rare.warp import log_quantiles, unwarped, warped
+from mcrelay.relay.rare.quantiles import log_quantiles, unwarped, warped
 from mcrelay.relay.scenario import Scenario
 
 Fills = NDArray[np.int32]

@@ -1,0 +1,67 @@
+"""Results for other tools: CSV and MAT files."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mcrelay.errors import InputError
+from mcrelay.results.loading import load
+from mcrelay.results.matlab import mat_bytes
+from mcrelay.results.routes import RouteResults
+from mcrelay.results.studies import results_of
+from mcrelay.results.tidy import tidy_rows
+from mcrelay.settings import as_word
+from mcrelay.storage.output import OutputFile
+
+# What a spreadsheet would run as a formula, or turn into a number or a date.
+_NOT_KEPT_AS_TEXT = re.compile(r"\s*[=+@-]|[\t\r]|[$.]?\d[\d\s.,:/%eE+-]*$")
+
+PathLike = str | os.PathLike[str]
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return as_word(value)
+    return f"'{value}" if isinstance(value, str) and _NOT_KEPT_AS_TEXT.match(value) else value
+
+
+def _csv_bytes(source: Any) -> bytes:
+    rows = source.rows() if isinstance(source, RouteResults) else tidy_rows(results_of(source))
+    content = io.StringIO()
+    csv.writer(content).writerows([rows[0], *(map(_csv_cell, row.values()) for row in rows)])
+    text = content.getvalue()
+    # Excel needs the byte-order mark to read UTF-8, but simple readers trip over it.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace")
+
+
+def _mat_bytes(source: Any) -> bytes:
+    if isinstance(source, RouteResults):
+        raise InputError("underwater routes have no grid, so export them as .csv")
+    return mat_bytes(results_of(source))
+
+
+_WRITERS = {".csv": _csv_bytes, ".mat": _mat_bytes}
+
+
+def refuse_input(out: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Not even `overwrite` lets an output replace what it is made from."""
+    target = os.path.realpath(Path(out).expanduser())
+    if target in [os.path.realpath(Path(path).expanduser()) for path in inputs]:
+        raise InputError(f"cannot write {out}: it is an input; choose another name")
+
+
+def export(source: Any, out: PathLike, *, overwrite: bool = False) -> None:
+    """Write results, or their file, as tidy CSV or as MATLAB arrays, by the ending of `out`."""
+    if not (write := _WRITERS.get(Path(out).suffix.lower())):
+        raise InputError(f"cannot write {out}: its name must end in .csv or .mat")
+    if isinstance(source, str | os.PathLike):
+        source = load(source)
+    if file := getattr(source, "file", None):
+        refuse_input(out, [file])
+    content = write(source)
+    with OutputFile(out, overwrite) as output, output.replacing_raw() as raw:
+        raw.write(content)

@@ -1,0 +1,191 @@
+"""Results as users hold them: one, those of a run, and those of a sweep."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcrelay.errors import InputError, optional
+from mcrelay.methods.options import ENGINE, Options
+from mcrelay.model.model import Model
+from mcrelay.model.rule import Rule
+from mcrelay.relay.learners.policy import Policy
+from mcrelay.results.axes import Axes, describe_axes, match_name
+from mcrelay.results.notebook import to_html
+from mcrelay.results.record import PARTS, Record, metrics_of
+from mcrelay.results.table import format_table
+from mcrelay.results.tidy import measured_columns, tidy_rows
+from mcrelay.results.wording import describe
+from mcrelay.settings import Choice, as_word, checked
+from mcrelay.storage.folders import short_name
+
+
+class Tabular:
+    """One result or several, as a table with a row a result."""
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with the CSV's columns, and NaN for a missing metric."""
+        results = results_of(self)
+        frame = optional("pandas", "plot").DataFrame(tidy_rows(results))
+        floats = dict.fromkeys(measured_columns(results), float)
+        return frame.astype({**floats, "slots": "Int64", "settled": "boolean"})
+
+    def _repr_html_(self) -> str:
+        return to_html(results_of(self))
+
+
+class Result(Record, Tabular):
+    """What is known of one policy in one model. Each metric is an attribute."""
+
+
+def results_of(source: Any) -> list[Result]:
+    """Every result in a `Result`, a run, a sweep, or a list of those."""
+    if isinstance(source, Result):
+        return [source]
+    parts = list(source) if isinstance(source, Iterable) else []
+    if not parts or not all(isinstance(part, Tabular) for part in parts):
+        raise InputError(f"this needs results, such as a run or a sweep, and got {source!r:.60}")
+    return [result for part in parts for result in results_of(part)]
+
+
+@dataclass(eq=False, kw_only=True)
+class Study:
+    """Whatever the runner fills in. Iterate it, or index it by position or by a policy's name."""
+
+    results: list[Any]
+    axes: Axes = field(default_factory=dict)
+    """The values of each varied setting. A run has none."""
+    notes: tuple[str, ...] = ()
+    command: str = ""
+    file: Path | None = None
+    engine: int = ENGINE
+    awaits_trace: bool = False
+    """Whether the rows of a trace have yet to be moved into the file."""
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing is left for `resume` to do."""
+        return all(result.complete for result in self.results) and not self.awaits_trace
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        points = math.prod(map(len, self.axes.values()))
+        return tuple(result.policy for result in self.results[::points])
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.results)
+
+    def __getitem__(self, key: int | str) -> Any:
+        if isinstance(key, str):
+            named = {result.policy: result for result in self.results}
+            return named[key if key in named else short_name(key)]
+        return self.results[key]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, as `--json` prints them."""
+        plain: dict[str, Any] = {"file": self.file and str(self.file), "complete": self.complete}
+        plain["notes"] = list(self.notes)
+        if self.axes:
+            plain["axes"] = {name: list(values) for name, values in self.axes.items()}
+        return plain | {"results": [result.as_dict() for result in self.results]}
+
+
+@dataclass(eq=False, kw_only=True)
+class Grid(Study, Tabular):
+    """A `Result` for each policy at each point, in row-major order. A run has one point."""
+
+    model: type[Model]
+    fixed: dict[str, Any]
+    """The model's settings that do not vary."""
+    options: Options
+    hyperparameters: dict[str, Any] = field(default_factory=dict)
+    """Those that replace the learners' defaults, and the rules'."""
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __str__(self) -> str:
+        possible, options = [each for each in self if each.stop != "impossible"], self.options
+        header, slots = describe(*dict.fromkeys(each.scenario for each in possible)), options.slots
+        if self.axes:
+            header.append(f"Grid       {describe_axes(self.axes)}")
+        if all(each.method == "exact" for each in possible):
+            run, slots = "exact: the long run of the Markov chain, from empty buffers", 0
+        else:
+            run = "rare events, slots" if options.rare else "slots"
+            run += f" up to {slots:,}" if options.precision else f" {slots:,}"
+            run += f" for each policy, seed {options.seed}"
+        return format_table([*header, f"Run        {run}"], self.results, self.notes, slots)
+
+
+class Results(Grid):
+    """One `Result` a policy. Index it by position or by the policy's name."""
+
+    @property
+    def scenario(self) -> Any:
+        return self.results[0].scenario
+
+
+@dataclass(eq=False, kw_only=True)
+class Sweep(Grid):
+    """Iterate it for every `Result`, or use `at` and `array`."""
+
+    exact: bool
+    """Whether points are solved wherever they can be."""
+    given: dict[str, Policy | Rule] = field(default_factory=dict, repr=False)
+    """The policies that came trained, and the rules."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of policies, then each axis's length."""
+        return len(self.policies), *map(len, self.axes.values())
+
+    def __getitem__(self, key: int | str) -> Any:
+        """A result by its position, or by a policy's name the sweep of that policy alone."""
+        if not isinstance(key, str):
+            return self.results[key]
+        position, points = self._position(key), math.prod(self.shape[1:])
+        given = {
+            label: self.given[label] for label in self.given.keys() & {self.policies[position]}
+        }
+        results = self.results[position * points : (position + 1) * points]
+        return replace(self, results=results, given=given)
+
+    def _position(self, policy: str) -> int:
+        policy = policy if policy in self.policies else short_name(policy)
+        if policy not in self.policies:
+            raise InputError(f"this sweep has no policy {policy!r}: {', '.join(self.policies)}")
+        return self.policies.index(policy)
+
+    def at(self, policy: str | None = None, **point: Any) -> Result:
+        """One policy's result at one point, as in `at("max-link", snr_db=30)`."""
+        point = {match_name(name, self.axes): value for name, value in point.items()}
+        if point.keys() != self.axes.keys():
+            raise InputError(f"a point needs a value for each of {', '.join(self.axes)}")
+        place = [0 if policy is None and len(self.policies) == 1 else self._position(str(policy))]
+        for name, values in self.axes.items():
+            texts, text = [as_word(value) for value in values], as_word(point[name])
+            if text not in texts:
+                raise InputError(f"this sweep has no {name} of {text}: {', '.join(texts)}")
+            place.append(texts.index(text))
+        return self.results[int(np.ravel_multi_index(place, self.shape))]
+
+    def array(
+        self, metric: str, policy: str | None = None, part: str = "value"
+    ) -> NDArray[np.float64]:
+        """A metric's `value`, `low` or `high` over the grid, with NaN where it is missing.
+
+        With no `policy`, the first axis runs over `policies`.
+        """
+        metric = checked("metric", metric, Choice((*{**metrics_of(self), **self.model.metrics},)))
+        part = checked("part", part, Choice(PARTS))
+        numbers = [getattr(result.metrics.get(metric), part, math.nan) for result in self.results]
+        grid = np.array(numbers, float).reshape(self.shape)
+        return grid if policy is None else grid[self._position(policy)]
