@@ -10,12 +10,13 @@ reported, since a busy machine can cause one.
 import sys
 
 from harness import chosen_sections, seconds, verdicts
-from races import compiled, interpreted, learning, overheads, variants
+from races import compiled, interpreted, learning, models, overheads, variants
 
 SECTIONS = [
     *(compiled.engine, compiled.avx2, compiled.threads),
     *(interpreted.python, interpreted.numpy, interpreted.jax),
     *(variants.schemes, variants.channels, variants.growth, variants.rules),
+    models.own_model,
     *(learning.tables, learning.networks, learning.training),
     *(overheads.startup, overheads.default_run, overheads.memory, overheads.sweep),
 ]

@@ -31,7 +31,7 @@ def race(peer, remark="", slots=2 * SLOTS, peer_slots=None, **options):
 
 
 def engine():
-    race(LANES, rounds=11, target=HEADLINE)
+    race(LANES, rounds=11, target=Target(">=", 2))
     for size, slots in ((LARGE, SLOTS / 2), ({"relays": 2, "buffer": 5}, 2 * SLOTS)):
         remark = ", K = {relays}, L = {buffer}".format(**size)
         race(CPeer("lanes.c", **size), remark, slots, rounds=5, target=Target(">=", 1.25))
@@ -57,14 +57,22 @@ def race_under_avx2():
     race(peer, ", both for AVX2", SLOTS, rounds=5, target=HEADLINE)
     target = Target(">=", HALF.bound * HEADLINE.bound)
     compare("balance / lanes.c, both for AVX2", rate("balance"), peer.rate(SLOTS), RATE, 5, target)
+
+
+def _verdicts_of(work, *arguments):
+    work(*arguments)
     return verdicts
 
 
-def avx2():
+def with_avx2(work, *arguments):
     if not get_host_cpu_features().get("avx2"):
         print("skipped: this processor has no AVX2")
         return
-    # Numba picks its processor once in a process.
+    # The processor is picked once in a process.
     fresh = multiprocessing.get_context("spawn")
     with mock.patch.dict(os.environ, AVX2), ProcessPoolExecutor(1, fresh) as pool:
-        verdicts.extend(pool.submit(race_under_avx2).result())
+        verdicts.extend(pool.submit(_verdicts_of, work, *arguments).result())
+
+
+def avx2():
+    with_avx2(race_under_avx2)

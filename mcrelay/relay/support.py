@@ -1,4 +1,4 @@
-"""What each method takes. The table in docs/running.md is made from these declarations."""
+"""What each method takes. The table in docs/methods.md is made from these declarations."""
 
 from mcrelay.errors import SettingError
 from mcrelay.methods.support import Support
