@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from mcrelay.compiler.inputs import Input, kind_of
+from mcrelay.compiler.inputs import kind_of
 from mcrelay.compiler.ir import BOOL, DOUBLE, INT, WORD, Kind, Value
 from mcrelay.compiler.lanes import Lanes, Mode
 from mcrelay.compiler.values import Mask, RefusedError
@@ -56,7 +56,8 @@ def unchecked(lanes: Lanes, name: str, a: Any, b: Any, kind: Kind = INT) -> Any:
     a, b = lanes.number(a), lanes.number(b)
     if not (isinstance(a, Value) or isinstance(b, Value)):
         return getattr(operator, name)(a, b)
-    name = f"f{name} nsz" if kind.is_float else name
+    if kind.is_float:  # only a user's code may care about the sign of 0
+        name = f"f{name}" if lanes.mode is Mode.PYTHON else f"f{name} nsz"
     return lanes.emit(kind, name + " {0}, {1.name}", lanes.value(a, kind), lanes.value(b, kind))
 
 
@@ -86,6 +87,21 @@ def _check_divisor(lanes: Lanes, a: Any, b: Any) -> None:
         lanes.check(is_zero, lambda a: ZeroDivisionError(f"{a} is divided by 0"), a)
 
 
+def _divide_floats(lanes: Lanes, x: Value, y: Value, quotient: Value) -> tuple[Value, Value]:
+    if lanes.mode is Mode.PYTHON:
+        sizes = intrinsic(lanes, "fabs", x), intrinsic(lanes, "fabs", quotient)
+        is_rounded = lanes.one_of(*[compare(lanes, operator.ge, size, 2.0**53) for size in sizes])
+        problem = "{} is divided by {}, but // and % are exact only within 2**53"
+        lanes.check(is_rounded, lambda *both: OverflowError(problem.format(*both)), x, y)
+    rest = intrinsic(lanes, "fma", unchecked(lanes, "sub", 0, quotient, DOUBLE), y, x)
+    rest = lanes.merge(compare(lanes, operator.eq, quotient, 0), x, rest)  # y may be infinite
+    # The quotient may have been rounded up to a whole number.
+    is_over = compare(lanes, operator.lt, unchecked(lanes, "mul", rest, y, DOUBLE), 0)
+    quotient = lanes.merge(is_over, unchecked(lanes, "sub", quotient, 1, DOUBLE), quotient)
+    rest = lanes.merge(is_over, unchecked(lanes, "add", rest, y, DOUBLE), rest)
+    return quotient, intrinsic(lanes, "copysign", rest, y)
+
+
 def divide(lanes: Lanes, a: Any, b: Any) -> tuple[Any, Any]:
     """`divmod`, which rounds down."""
     a, b = lanes.number(a), lanes.number(b)
@@ -97,12 +113,12 @@ def divide(lanes: Lanes, a: Any, b: Any) -> tuple[Any, Any]:
     _check_divisor(lanes, a, b)
     x, y = lanes.value(a, DOUBLE), lanes.value(b, DOUBLE)  # exact for every whole number
     quotient = intrinsic(lanes, "floor", unchecked(lanes, "div", x, y, DOUBLE))
-    rest = intrinsic(lanes, "fmuladd", unchecked(lanes, "sub", 0, quotient, DOUBLE), y, x)
-    if kind.is_float:  # the quotient may have been rounded up to a whole number
-        is_over = compare(lanes, operator.lt, unchecked(lanes, "mul", rest, y, DOUBLE), 0)
-        quotient = lanes.merge(is_over, unchecked(lanes, "sub", quotient, 1, DOUBLE), quotient)
-        rest = lanes.merge(is_over, unchecked(lanes, "add", rest, y, DOUBLE), rest)
+    if kind.is_float:
+        quotient, rest = _divide_floats(lanes, x, y, quotient)
         return lanes.cast(quotient, kind), lanes.cast(rest, kind)
+    rest = intrinsic(lanes, "fmuladd", unchecked(lanes, "sub", 0, quotient, DOUBLE), y, x)
+    if lanes.mode is Mode.PYTHON and kind is INT and (isinstance(b, Value) or b == -1):
+        lanes.check(compare(lanes, operator.ge, quotient, 2.0**31), _overflow("//"), a, b)
     is_zero = compare(lanes, operator.eq, b, 0)
     return (
         lanes.merge(is_zero, 0, lanes.cast(quotient, kind)),
@@ -122,7 +138,8 @@ def _shift(lanes: Lanes, function: Operator, a: Any, b: Any) -> Any:
     shifted = unchecked(lanes, name, a, bits)
     if is_left:
         is_lost = compare(lanes, operator.ne, unchecked(lanes, "ashr", shifted, bits), a)
-        lanes.check(is_lost, _overflow("<<"), a, b)
+        is_gone = lanes.both(is_long, compare(lanes, operator.ne, a, 0))
+        lanes.check(lanes.one_of(is_lost, is_gone), _overflow("<<"), a, b)
     return shifted
 
 
@@ -150,7 +167,7 @@ def binary(lanes: Lanes, function: Operator, a: Any, b: Any) -> Any:
     if function in (operator.floordiv, operator.mod):
         return divide(lanes, a, b)[function is operator.mod]
     if kind.is_float:
-        raise RefusedError("bit operators take whole numbers within 2**31, or bools")
+        raise RefusedError("bit operators take bools, or whole numbers within 2**31; use int(x)")
     if function in _BITWISE:
         return unchecked(lanes, _BITWISE[function], lanes.value(a, kind), b, kind)
     if function in (operator.lshift, operator.rshift):
@@ -173,9 +190,10 @@ def whole(lanes: Lanes, number: Any, rounding: str = "trunc") -> Any:
     number = lanes.number(number)
     if not lanes.kind(number).is_float:
         return lanes.value(number, INT)
-    rounded = intrinsic(lanes, rounding, number)
+    rounded = lanes.value(number) if rounding == "trunc" else intrinsic(lanes, rounding, number)
     if lanes.mode is not Mode.OURS:
-        fits = compare(lanes, operator.lt, intrinsic(lanes, "fabs", rounded), 2.0**31)
+        is_above = compare(lanes, operator.ge, rounded, -(2.0**31))
+        fits = lanes.both(is_above, compare(lanes, operator.lt, rounded, 2.0**31))
         problem = "{} cannot be made a whole number within 2**31"
         lanes.check(lanes.invert(fits), lambda x: OverflowError(problem.format(x)), number)
     return lanes.cast(rounded, INT)
@@ -183,8 +201,6 @@ def whole(lanes: Lanes, number: Any, rounding: str = "trunc") -> Any:
 
 def fitted(lanes: Lanes, number: Any, kind: Kind, name: str) -> Any:
     """A number as the state called `name` holds it, or as an index."""
-    if isinstance(number, Input) and lanes.mode is not Mode.PYTHON:
-        number = lanes.number(number)
     number = lanes.number(number)
     if lanes.mode is Mode.OURS or not lanes.kind(number).is_float:
         is_index = kind is INT and kind_of(number, lanes.real)

@@ -56,7 +56,7 @@ class Blocks:
         self.make_room_for_notes(1)
         for name, given in program.declared.starts.items():
             self.memory[name] = self._values[given.index][..., None]
-        streams = [name for name in program.layout.fields if name.endswith("_stream")]
+        streams = [name for name in program.layout.fields if name.split(".")[-1] == "_stream"]
         for index, name in enumerate(streams):
             first = first_stream + index * _STREAMS_OF_A_PART
             numbers = np.arange(first, first + count, dtype=np.uint64)
@@ -181,9 +181,14 @@ class Blocks:
         first, last = (blocks.start, blocks.stop) if blocks else (0, len(self.memory))
         assert steps <= min(self._most_steps, MOST_STEPS) or not kernel.takes_notes
         addresses = self._inputs_at, self._notes_at, self._room_for_faults()[1]
-        for done in range(0, steps, MOST_STEPS):
-            now = min(steps - done, MOST_STEPS)
-            self.raise_fault(entry, kernel.call(self._address, first, last, now, *addresses))
+        at_once = 1 if self.program.may_be_slow else last - first  # to be back in time for Ctrl-C
+        for start in range(first, last, at_once):
+            left = steps
+            while left:
+                now = min(left, MOST_STEPS)
+                status = kernel.call(self._address, start, start + at_once, now, *addresses)
+                self.raise_fault(entry, max(status, 0))
+                left -= now + min(status, 0)
 
     def _room_for_faults(self) -> tuple[NDArray[np.uint8], int]:
         """This thread's, and its address."""

@@ -36,6 +36,13 @@ def _origin(error: Exception) -> str:
     return "".join(f", in {frame.name} at line {frame.lineno}" for frame in own)
 
 
+def _formatted(value: Any, form: str) -> str:
+    try:
+        return format(value, form)
+    except (TypeError, ValueError):  # what is an int in Python may be a float here
+        return str(value)
+
+
 def stopped(fault: Fault, rows: NDArray[np.uint8], inputs: list[Any]) -> Exception:
     """The error for a kernel that stopped. `rows` hold what it stored, a value a row."""
     columns = {
@@ -50,14 +57,19 @@ def stopped(fault: Fault, rows: NDArray[np.uint8], inputs: list[Any]) -> Excepti
         if isinstance(value, Either):
             return in_lane(value.yes if in_lane(value.test) else value.no)
         if isinstance(value, Text):
-            return "".join(format(in_lane(part), form) for part, form in value.parts)
+            return "".join(_formatted(in_lane(part), form) for part, form in value.parts)
         if isinstance(value, tuple):
             return rebuilt(value, map(in_lane, value))
-        return inputs[value.index] if isinstance(value, Input) else value
+        if isinstance(value, Input):
+            return inputs[value.index]
+        return "…" if type(value).__module__.startswith("mcrelay.compiler.") else value
 
-    error = fault.error(*map(in_lane, fault.shown))
+    try:
+        error = fault.error(*map(in_lane, fault.shown))
+    except Exception as other:  # from a user's own class of error
+        error = other
     if isinstance(error, McrelayError):
         return error
-    values = ", ".join(f"{name} = {in_lane(value):.7g}" for name, value in fault.variables.items())
+    values = ", ".join(f"{name} = {in_lane(value):.10g}" for name, value in fault.variables.items())
     problem = f"{type(error).__name__}: {str(error)[:_LONGEST]}".removesuffix(": ") + _origin(error)
     return _error(fault.place, f"{problem}, with {values}" if values else problem)

@@ -48,6 +48,10 @@ def table_kind(table: NDArray[Any], real: Kind) -> Kind | None:
     return {"b": BOOL, "i": INT, "u": INT, "f": real}.get(table.dtype.kind)
 
 
+def _is_error(value: Any) -> bool:
+    return isinstance(value, Exception)
+
+
 def _sort(value: Any) -> Any:
     """All that the code depends on, of a value that it reads when it runs."""
     if isinstance(value, np.ndarray):
@@ -58,7 +62,8 @@ def _sort(value: Any) -> Any:
 def _identity(value: Any) -> Any:
     """All that the code depends on, of a value that is compiled in."""
     if isinstance(value, FunctionType):
-        return getattr(value, "fingerprint", value)
+        defaults = value.__defaults__, value.__kwdefaults__  # a notebook's reload edits in place
+        return getattr(value, "fingerprint", None) or (value, value.__code__, _identity(defaults))
     if isinstance(value, ModuleType | type) or callable(value):
         return value
     if isinstance(value, list | tuple):
@@ -106,6 +111,10 @@ class Inputs:
         """Its value, of which only the sort may shape the code."""
         self._guards[given.index, _sort] = _sort(given.value)
         return given.value
+
+    def has_failed(self, given: Input) -> bool:
+        self._guards[given.index, _is_error] = _is_error(given.value)
+        return _is_error(given.value)
 
     def fix(self, given: Input) -> Any:
         """Its value, to be compiled in."""

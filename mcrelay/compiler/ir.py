@@ -82,6 +82,8 @@ class Builder:
         """What each value, or each place in memory, is made from."""
         self.work, self.repeats = 0, 1
         """About how many instructions a lane runs, and how often it runs the line at hand."""
+        self.effort = self.stack_bytes = 0
+        """Effort counts the instructions of one turn of the loop at hand, scalar ones too."""
         self._numbers = itertools.count()
         self._region: Region | None = None
 
@@ -116,6 +118,7 @@ class Builder:
         self.lines.append(f"{name} = {template.format(*texts, t=self.type(kind, varies))}")
         self.sources[name] = [each.name for each in texts]
         self.work += self.repeats if varies and "insertelement" not in template else 0
+        self.effort += 1
         return Value(kind, name, varies, self._region)
 
     def emit(self, kind: Kind, template: str, *operands: Value) -> Value:
@@ -170,6 +173,7 @@ class Builder:
         """So many bytes of the stack."""
         name = self.fresh()
         self.entry.append(f"{name} = alloca [{size} x i8], align 64")
+        self.stack_bytes += size
         return Value(POINTER, name)
 
     def offset(self, pointer: Value, index: Value | int, size: int) -> Value:
@@ -231,9 +235,10 @@ class Builder:
     def repeat(self, times: int) -> Iterator[Value]:
         with self.loop() as (turn, after):
             self.leave_unless(self.emit(BOOL, f"icmp slt {{0}}, {times}", turn), after)
-            self.repeats *= times
+            self.repeats, before = self.repeats * times, self.effort
             yield turn
             self.repeats //= times
+            self.effort = before + (self.effort - before) * times
 
     def text(self) -> str:
         return "\n".join(line if isinstance(line, str) else "\n".join(line) for line in self.lines)

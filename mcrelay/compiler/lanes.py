@@ -26,6 +26,16 @@ from mcrelay.model.source import is_ours
 
 FAULT, INPUTS = Value(POINTER, "%fault"), Value(POINTER, "%inputs")
 Path = tuple[Mask, dict[str, Any]]
+_MOST_OPERATIONS = 150_000
+_SORTS = {
+    "an array": ("Row", "Table", "ndarray"),
+    "a list": ("Items", "list"),
+    "a range or generator": ("Span", "range"),
+    "text": ("str", "Text"),
+    "a function, not its result": ("Bound", "Closure", "function"),
+    "a queue, whose length is `len(queue)`": ("QueueRow",),
+    "a whole packet, not one of its fields": ("Packet",),
+}
 
 
 class Mode(enum.Enum):
@@ -61,6 +71,8 @@ class Lessons:
     unrolled: set[Any] = field(default_factory=set)
     arrays: dict[Any, Kind] = field(default_factory=dict)
     """The lists whose items are assigned to, and so live in memory."""
+    replaced: dict[Any, set[tuple[str, int]]] = field(default_factory=dict)
+    """What each loop adds to `Lanes.replaced`."""
     unread: set[str] = field(default_factory=set)
     is_new: bool = False
 
@@ -86,10 +98,15 @@ class Lanes(Builder):
         """While a policy is being compiled, how many frames lie below its own."""
         self.loops, self.copies = 0, 1
         """The loops around the line at hand, and how often unrolled ones repeat it."""
-        self.counts_leading_zeros = self.has_open_loops = False
+        self.counts_leading_zeros = self.has_open_loops = self.has_users_loops = False
         self.declarations: set[str] = set()
         self.faults: list[Fault] = []
+        self.replaced: list[tuple[str, int]] = []
+        """Each time that an array or a row was assigned whole: its name, and how many indices."""
+        self.used_up: set[Any] = set()
+        """The variables whose generators have been read."""
         self._read: dict[int, Value] = {}
+        self._operations = 0
 
     @property
     def frame(self) -> Frame:
@@ -100,6 +117,16 @@ class Lanes(Builder):
         users = [frame for frame in self.frames if not is_ours(frame.function)]
         frame = (users or self.frames)[-1]
         return Place(frame, frame.node, self.looking_from is not None)
+
+    def check_size(self) -> None:
+        if self.mode is Mode.OURS:
+            return
+        self._operations += 1
+        if max(self._operations, len(self.lines)) > _MOST_OPERATIONS:
+            raise RefusedError(
+                f"the slot has over {_MOST_OPERATIONS:,} operations, with its lists and calls "
+                "written out; use `for` loops over `drawn` arrays"
+            )
 
     # Numbers.
 
@@ -130,7 +157,9 @@ class Lanes(Builder):
                 self.lower(value)
             return self.inputs.fix(value)
         if isinstance(value, Value | Either | Lost | Text):
-            raise NotConstantError(f"{what} must follow from the settings alone")
+            raise NotConstantError(
+                f"{what} must follow from the settings alone; loop over the cases, with an `if`"
+            )
         return value
 
     def number(self, value: Any) -> Any:
@@ -139,7 +168,7 @@ class Lanes(Builder):
         if isinstance(value, Either):
             return self.number(self.either(value, self.number))
         if value is None:
-            self.fail(lambda: TypeError("a number is needed here, but this is None or not set"))
+            self.fail(lambda: TypeError("a number is needed here, but this is None"))
         if isinstance(value, Value) or kind_of(value, self.real):
             return value
         raise self.wrong("a number", value)
@@ -149,15 +178,10 @@ class Lanes(Builder):
             return RefusedError(value.why)
         value = value.value if isinstance(value, Input) else value
         is_number = isinstance(value, Value) or kind_of(value, self.real)
-        names = {
-            "Items": "a list",
-            "Row": "an array",
-            "Span": "a range or generator",
-            "str": "text",
-        }
         name = type(value).__name__
-        found = "a number" if is_number else names.get(name, f"of type {name}")
-        advice = "; go through its items in a loop" if name in ("Items", "Row", "ndarray") else ""
+        sort = next((sort for sort in _SORTS if name in _SORTS[sort]), f"of type {name}")
+        found = "a number" if is_number else sort
+        advice = "; go through its items in a loop" if sort in ("a list", "an array") else ""
         return RefusedError(f"this needs {wanted}, and what it has is {found}{advice}")
 
     def kind(self, *numbers: Any) -> Kind:
@@ -200,7 +224,7 @@ class Lanes(Builder):
         yes, no = (self._unless_failed(each) for each in (yes, no))
         if isinstance(yes, Lost) or isinstance(no, Lost):
             return yes if isinstance(yes, Lost) else no
-        if type(yes) is type(no) and isinstance(yes, int | float | str | None) and yes == no:
+        if isinstance(yes, int | float | str | None) and repr(yes) == repr(no):
             return yes
         if all(isinstance(each, Value) or kind_of(each, self.real) for each in (yes, no)):
             kind = self.kind(yes, no)
@@ -243,6 +267,7 @@ class Lanes(Builder):
 
     def branch(self, test: Mask, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
         """Compile both sides, each for its own lanes. Gives what they give."""
+        self.check_size()
         if isinstance(test, bool):
             return then() if test else otherwise()
         frame, mask, variables = self.frame, self.mask, self.frame.variables
@@ -266,6 +291,11 @@ class Lanes(Builder):
         has_exits = exits != sum(map(len, frame.exits.values()))
         self.mask = self.one_of(*masks) if has_exits else mask
         return frame.variables.pop("$result")
+
+    def entry_where(self, test: Mask, entry: Callable[[], tuple[Mask, Any]]) -> tuple[Mask, Any]:
+        """An entry of a list or span, which is worked out, and is there, only in these lanes."""
+        has, found = self.optional(self.branch(test, entry, lambda: None))
+        return (self.both(has, found[0]), found[1]) if found else (False, None)
 
     def either(self, value: Either, use: Callable[[Any], Any]) -> Any:
         return self.branch(value.test, lambda: use(value.yes), lambda: use(value.no))

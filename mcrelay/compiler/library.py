@@ -3,6 +3,7 @@
 The C library's logarithm and exponential do not vectorise, so they are here too.
 """
 
+import bisect
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -88,13 +89,13 @@ def _exp2(x: float) -> float:
 
 
 def _power(x: float, y: float) -> float:
-    size = 1.0 if y == 0 or x == 1 else _exp2(y * _log2(abs(x)))
+    size = 1.0 if y == 0 or abs(x) == 1 else _exp2(y * _log2(abs(x)))
     is_whole = nearest(y) == y
     if is_whole and y > 0 and nearest(x) == x and size < 2.0**40:
         size = nearest(size)
-    if x < 0:
-        return math.nan if not is_whole else size if nearest(y * 0.5) == y * 0.5 else -size
-    return size
+    if x < 0 and is_whole:
+        return size if nearest(y * 0.5) == y * 0.5 else -size
+    return math.nan if -math.inf < x < 0 else size
 
 
 def _log1p(x: float) -> float:
@@ -110,7 +111,7 @@ def _in_domain(x: float, is_outside: bool, name: str) -> float:
 
 
 def _in_range(result: float, x: float, name: str) -> float:
-    if raises() and result == math.inf and x != math.inf:
+    if raises() and abs(result) == math.inf and abs(x) != math.inf:
         raise OverflowError(f"math range error: {name} of {x}")
     return result
 
@@ -141,17 +142,18 @@ def exp(x: float) -> float:
 
 def power(x: float, y: float) -> float:
     """`x ** y` in general. Small whole powers are products."""
-    if raises() and x == 0 and y < 0:
+    if raises() and x == 0 and -math.inf < y < 0:
         raise ZeroDivisionError(f"0 is raised to the power {y}")
     result = like(unchecked(_power, wide(x), wide(y)), x, y)
-    return _in_range(_in_domain(result, result != result, "a fractional power"), x, "a power")
+    _in_domain(x, result != result, "a fractional power")
+    return result if abs(y) == math.inf else _in_range(result, x, "a power")
 
 
 def whole_power(x: Any, n: int) -> Any:
     result = 1
-    for _ in range(n):
+    for _ in range(-n if n < 0 else n):
         result = result * x
-    return result
+    return _in_range(1 / result if n < 0 else result, x, "a power")
 
 
 def _quietly(function: Callable[[float], float]) -> Callable[[float], float]:
@@ -177,10 +179,6 @@ def product(items: Iterable[Any], start: Any = 1) -> Any:
     return start
 
 
-def mean(items: Any) -> Any:
-    return total(items) / len(items)
-
-
 def any_of(items: Iterable[Any]) -> bool:
     for item in items:  # noqa: SIM110
         if item:
@@ -189,7 +187,10 @@ def any_of(items: Iterable[Any]) -> bool:
 
 
 def all_of(items: Iterable[Any]) -> bool:
-    return not any_of(not item for item in items)
+    for item in items:  # noqa: SIM110
+        if not item:
+            return False
+    return True
 
 
 def _best(is_most: bool, arguments: tuple[Any, ...], key: Any, default: Any) -> Any:
@@ -223,7 +224,8 @@ def first(items: Iterable[Any], default: Any = _NOT_GIVEN) -> Any:
 
 
 def in_order(items: Iterable[Any], key: Any = None, reverse: bool = False) -> Any:
-    return sorted_pairs([(item if key is None else key(item), item) for item in items], reverse)
+    pairs = [(item if key is None else key(item), item) for item in list(items)]
+    return sorted_pairs(pairs, reverse)
 
 
 def index_of(items: Any, wanted: Any) -> int:
@@ -233,18 +235,63 @@ def index_of(items: Any, wanted: Any) -> int:
     raise ValueError(f"{wanted} is not in the list")
 
 
+def contains(items: Iterable[Any], wanted: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if item == wanted:
+            return True
+    return False
+
+
 def count_of(items: Any, wanted: Any) -> int:
     return total(item == wanted for item in items)
 
 
-def _filled(value: Any) -> Callable[..., Any]:
-    def filled(size: int, dtype: Any = float) -> Any:
-        return np.array([dtype(value)] * size)
+def look_up(table: dict[Any, Any], wanted: Any, default: Any = _NOT_GIVEN) -> Any:
+    for key in table:
+        if key == wanted:
+            return table[key]
+    if default is _NOT_GIVEN:
+        raise KeyError(wanted)
+    return default
 
-    return filled
+
+def _filled(size: int, value: Any, dtype: Any = None) -> Any:
+    return np.array([value] * size, dtype)
 
 
-METHODS = {"index": index_of, "count": count_of}
+def _clipped(x: float, low: float | None, high: float | None) -> float:
+    x = x if low is None else most(x, low)
+    return x if high is None else least(x, high)
+
+
+def _numbers(items: Any) -> Any:
+    """NumPy's reductions go through all axes, and these through just one."""
+    return (number(item) for item in items)
+
+
+def _place_among(levels: Any, x: float, side: str = "left") -> int:
+    return total(level < x if side == "left" else level <= x for level in levels)
+
+
+_REDUCTIONS: dict[str, Callable[..., Any]] = {
+    "sum": lambda items: total(items),
+    "prod": lambda items: product(items),
+    "mean": lambda items: total(items) / len(items),
+    "max": lambda items: most(_numbers(items)),
+    "min": lambda items: least(_numbers(items)),
+    "any": lambda items: any_of(_numbers(items)),
+    "all": lambda items: all_of(_numbers(items)),
+    "argmax": lambda items: most(range(len(items)), key=lambda index: number(items[index])),
+    "argmin": lambda items: least(range(len(items)), key=lambda index: number(items[index])),
+}
+METHODS: dict[str, Callable[..., Any]] = {
+    **_REDUCTIONS,
+    "index": index_of,
+    "count": count_of,
+    "get": lambda table, key, default=None: look_up(table, key, default),
+    "values": lambda table: [table[key] for key in table],
+    "items": lambda table: [(key, table[key]) for key in table],
+}
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(math, each.__name__): each for each in (log, log2, log10, log1p, sqrt, exp)},
     **{getattr(np, each.__name__): _quietly(each) for each in (log, log2, log10, log1p, sqrt, exp)},
@@ -255,6 +302,11 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     all: all_of,
     next: first,
     sorted: in_order,
+    iter: lambda items: (item for item in items),
+    map: lambda function, items: (function(item) for item in items),
+    filter: lambda test, items: (item for item in items if (test or bool)(item)),
+    bisect.bisect_left: lambda levels, x: _place_among(levels, x),
+    bisect.bisect_right: lambda levels, x: _place_among(levels, x, "right"),
     pow: lambda x, y: x**y,
     math.pow: lambda x, y: float(x) ** y,
     math.exp2: lambda x: 2.0**x,
@@ -272,19 +324,16 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.power: lambda x, y: x**y,
     np.square: lambda x: x * x,
     np.sign: lambda x: (x > 0) - (x < 0),
-    np.maximum: lambda x, y: most(x, y),
-    np.minimum: lambda x, y: least(x, y),
-    np.clip: lambda x, low, high: least(most(x, low), high),
-    np.sum: lambda items: total(items),
-    np.prod: lambda items: product(items),
-    np.mean: mean,
-    np.max: lambda items: most(items),
-    np.min: lambda items: least(items),
-    np.any: any_of,
-    np.all: all_of,
-    np.argmax: lambda items: most(range(len(items)), key=lambda index: items[index]),
-    np.argmin: lambda items: least(range(len(items)), key=lambda index: items[index]),
-    np.zeros: _filled(0),
-    np.ones: _filled(1),
-    np.empty: _filled(0),
+    np.maximum: lambda x, y: y if y != y else most(x, y),
+    np.minimum: lambda x, y: y if y != y else least(x, y),
+    np.clip: _clipped,
+    np.where: lambda test, yes, no: yes if test else no,
+    **{getattr(np, name): reduction for name, reduction in _REDUCTIONS.items()},
+    np.count_nonzero: lambda items: total(item != 0 for item in items),
+    np.dot: lambda a, b: total(x * y for x, y in zip(a, b, strict=True)),
+    np.searchsorted: _place_among,
+    np.full: _filled,
+    np.zeros: lambda size, dtype=float: _filled(size, 0, dtype),
+    np.ones: lambda size, dtype=float: _filled(size, 1, dtype),
+    np.empty: lambda size, dtype=float: _filled(size, 0, dtype),
 }

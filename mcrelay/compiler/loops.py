@@ -1,5 +1,6 @@
 """Loops. A short one is unrolled. A long one stays a loop, which goes on while any lane does."""
 
+import dataclasses
 import operator
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -11,8 +12,10 @@ from mcrelay.compiler.ir import BOOL, INT, POINTER, Kind, Value
 from mcrelay.compiler.lanes import Lanes, Mode, Path
 from mcrelay.compiler.memory import MOST_UNROLLED
 from mcrelay.compiler.values import (
+    UNSET,
     Either,
     Lost,
+    Mask,
     NoLaneError,
     NotConstantError,
     RefusedError,
@@ -20,8 +23,8 @@ from mcrelay.compiler.values import (
     rebuilt,
 )
 
-MOST_TURNS = 10**6
-"""Of all of a user's loops together, in one slot."""
+MOST_EFFORT, _LEAST_EFFORT = 2 * 10**8, 200
+"""Of all of a user's loops in one slot, and of one turn: a million turns, or fewer long ones."""
 TURNS = Value(POINTER, "%turns")
 _MOST_COPIES, _LIKELY_TURNS = 64, 8
 _LOST = "lost"
@@ -117,6 +120,7 @@ class Loop:
     ) -> None:
         self._lanes, self._site, self._span, self._turn = lanes, site, span, turn
         self._exits = lanes.frame.exits
+        self._node = lanes.frame.node
 
     def compile(self, assigned: Collection[str], otherwise: Callable[[], None]) -> None:
         """`assigned` names the variables that the body sets. `otherwise` is the loop's `else`."""
@@ -130,6 +134,9 @@ class Loop:
                 self._go_round(assigned) if count is None else self._unroll(count)
             finally:
                 exits.update(outer)
+            if self._span:
+                lanes.frame.node = self._node
+                self._span.check_lists()
             otherwise()
             finished.append((lanes.mask, lanes.frame.variables))
         except NoLaneError:
@@ -144,7 +151,9 @@ class Loop:
             return None
         count = bound(span)
         if span.must_unroll or self._site in lanes.lessons.unrolled:
-            count = lanes.fixed(span.count, "") if isinstance(span.count, Input) else count
+            if isinstance(span.count, Input):
+                count = lanes.fixed(span.count, "")
+                self._span = dataclasses.replace(span, count=count)
             return count if count is not None and count <= MOST_ITEMS else None
         is_short = count is not None and count <= MOST_UNROLLED and not span.is_long
         return count if is_short and (count or 0) * lanes.copies <= _MOST_COPIES else None
@@ -153,12 +162,15 @@ class Loop:
         """The paths that come to the end of a turn."""
         lanes, span = self._lanes, self._span
         continues = self._exits["continue"] = []
+        lanes.frame.node = self._node
 
         def with_entry() -> None:
             present, item = span.entry(index) if span else (True, None)
             lanes.branch(present, lambda: self._turn(item), lambda: None)
 
-        is_due = compare(lanes, operator.lt, index, span.count) if self._count_varies else True  # type: ignore[union-attr]
+        is_due: Mask = True
+        if span and (self._count_varies or isinstance(index, int)):  # unrolled up to a bound
+            is_due = compare(lanes, operator.lt, index, span.count)
         try:
             lanes.branch(is_due, with_entry, lambda: None)
         except NoLaneError:
@@ -202,54 +214,74 @@ class Loop:
         self._store(cells, values)
         return cells
 
-    def _count_turn(self) -> None:
+    def _check_effort(self) -> None:
+        """An inner loop is allowed a little more, so that an endless one around it is blamed."""
+        lanes, most = self._lanes, MOST_EFFORT + (self._lanes.loops - 1) * MOST_EFFORT // 8
+        problem = "loops have gone round too often in one slot; this one may never end"
+        is_over = compare(lanes, operator.gt, lanes.load(INT, False, TURNS), most)
+        lanes.check(is_over, lambda: RuntimeError(problem))
+
+    def _add_effort(self, before: int) -> None:
         lanes = self._lanes
-        turns = unchecked(lanes, "add", lanes.load(INT, False, TURNS), 1)
-        lanes.store(turns, TURNS, "turns")
-        problem = f"loops have gone round {MOST_TURNS:,} times in one slot; this one may never end"
-        lanes.check(compare(lanes, operator.gt, turns, MOST_TURNS), lambda: RuntimeError(problem))
+        own = max(lanes.effort - before, _LEAST_EFFORT)
+        lanes.store(unchecked(lanes, "add", lanes.load(INT, False, TURNS), own), TURNS, "turns")
+        lanes.effort = before
 
     def _go_round(self, assigned: Collection[str]) -> None:
         lanes, exits, span = self._lanes, self._exits, self._span
         frame, mask, returns, breaks = lanes.frame, lanes.mask, exits["return"], exits["break"]
         variables, count = frame.variables, span and lanes.lower(span.count)
+        unset = [UNSET + name for name in assigned if variables.get(UNSET + name)]
+        assigned, is_users = [*assigned, *unset], lanes.mode is not Mode.OURS
         first = {name: variables.get(name) for name in assigned}
         flags = {"$active": mask, "$broke": False, "$returned": False, "$result": None}
         cells = self._new_cells(first | flags)
         exits["return"], exits["break"], lanes.loops = [], [], lanes.loops + 1
         repeats, most = lanes.repeats, span and bound(span)
         lanes.repeats *= most or _LIKELY_TURNS
-        lanes.has_open_loops |= not most and lanes.mode is not Mode.OURS
+        lanes.has_users_loops |= is_users
+        lanes.has_open_loops |= not most and is_users
+        replaced = lanes.lessons.replaced.setdefault(self._site, set())
+        lanes.replaced += replaced  # by the turns before the one at hand
+        effort, replaced_before = lanes.effort, len(lanes.replaced)
         try:
             with lanes.loop() as (index, after):
                 held = {name: cell.load() for name, cell in cells.items()}
                 frame.variables, lanes.mask = variables | held, held["$active"]
                 is_due = compare(lanes, operator.lt, index, count) if span else True
                 lanes.leave_unless(lanes.any_lane(lanes.value(self._goes_on(is_due))), after)
-                if lanes.mode is not Mode.OURS:
-                    self._count_turn()
+                if is_users:
+                    self._check_effort()
                 self._store(cells, self._after_turn(self._one_turn(index), held))
+                if is_users:
+                    self._add_effort(effort)
         except NotConstantError as error:
             raise unrolling(lanes, self._site, error) from None
         finally:
             lanes.repeats = repeats
             has_breaks, has_returns = bool(exits["break"]), bool(exits["return"])
             exits["return"], exits["break"], lanes.loops = returns, breaks, lanes.loops - 1
+        if new := {*lanes.replaced[replaced_before:]} - replaced:
+            replaced |= new
+            lanes.lessons.is_new = True
         held = {name: cell.load() for name, cell in cells.items()}
         frame.variables = variables | {name: held[name] for name in assigned}
         if has_returns:
             returns.append((held["$returned"], {"$result": held["$result"]}))
         if has_breaks:
-            breaks.append((held["$broke"], frame.variables))
+            breaks.append((held["$broke"], dict(frame.variables)))
         if span is None:
             raise NoLaneError
         lanes.mask = held["$active"] if has_breaks or has_returns else mask
 
     def _goes_on(self, is_due: Any) -> Any:
-        """With one test for all lanes where there can be, which is quicker."""
+        """With one test for all lanes, which is quicker, unless it might then run long in vain."""
         lanes = self._lanes
         may_shrink = self._span is None or (self._site, "leaves") in lanes.lessons.unrolled
-        return lanes.both(lanes.mask, is_due) if may_shrink or self._count_varies else is_due
+        is_open = lanes.mode is Mode.NUMPY and not (self._span and bound(self._span))
+        if may_shrink or self._count_varies or is_open or lanes.mode is Mode.PYTHON:
+            return lanes.both(lanes.mask, is_due)
+        return is_due
 
     def _after_turn(self, ends: list[Path], held: dict[str, Any]) -> dict[str, Any]:
         """The carried variables, from all the ways in which a turn can end."""

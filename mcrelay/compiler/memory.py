@@ -12,7 +12,7 @@ from mcrelay.compiler.arithmetic import compare, fitted, unchecked
 from mcrelay.compiler.inputs import Input, table_kind
 from mcrelay.compiler.ir import BOOL, BYTE, INT, POINTER, WORD, Kind, Value
 from mcrelay.compiler.lanes import Lanes, Mode
-from mcrelay.compiler.values import Mask, RefusedError
+from mcrelay.compiler.values import Items, Mask, RefusedError, Span
 
 BLOCK = Value(POINTER, "%block")
 MOST_UNROLLED = 8
@@ -111,6 +111,7 @@ class Array:
     is_state: bool = True
     """False for a list of a function's own, which a policy may change."""
     site: Any = None
+    is_numpys: bool = False
 
     @property
     def _item_bytes(self) -> int:
@@ -169,25 +170,43 @@ class Row:
 
     array: Array
     indices: tuple[Any, ...] = ()
+    taken_at: int | None = None
+    """How long `Lanes.replaced` was when a user's code took it."""
+
+    @property
+    def is_array(self) -> bool:
+        return self.array.is_numpys
 
     @property
     def length(self) -> int:
         return self.array.shape[len(self.indices)]
 
     def at(self, lanes: Lanes, index: Any) -> "Row":
-        if len(self.indices) == len(self.array.shape):
-            raise RefusedError(f"{self.array.name} has no more axes; declare a size for each")
-        index = index_into(lanes, index, self.length, self.array.name)
-        return Row(self.array, (*self.indices, index))
+        name, axes = self.array.name, len(self.indices)
+        since = [] if self.taken_at is None else lanes.replaced[self.taken_at :]
+        if any(other == name and depth <= axes for other, depth in since):
+            raise RefusedError(  # Python would still have the old items
+                f"this was taken from {name} before that was assigned to; copy it with `list(...)`"
+            )
+        return Row(self.array, (*self.indices, index_into(lanes, index, self.length, name)))
 
     def loaded(self, lanes: Lanes) -> Any:
-        is_item = len(self.indices) == len(self.array.shape)
-        return self.array.load(lanes, self.indices) if is_item else self
+        if len(self.indices) == len(self.array.shape):
+            return self.array.load(lanes, self.indices)
+        return Row(self.array, self.indices, len(lanes.replaced))
+
+
+def is_array(lanes: Lanes, value: Any) -> bool:
+    """Whether it is NumPy's, so that operators go item by item."""
+    value = lanes.inputs.peek(value) if isinstance(value, Input) else value
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Items | Row | Span | Table) and value.is_array
 
 
 def _as_table(values: Any, real: Kind) -> Any:
     table = np.asarray(values)
-    if not (kind := table_kind(table, real)):
+    if not (table.ndim and table.size and (kind := table_kind(table, real))):
         return None
     return np.ascontiguousarray(table, (INT if kind is BOOL else kind).dtype)
 
@@ -202,13 +221,15 @@ class Table:
 
     given: Input
     indices: tuple[Any, ...] = ()
+    is_array: bool = False
 
     @classmethod
-    def of(cls, lanes: Lanes, given: Input) -> "Table":
+    def of(cls, lanes: Lanes, given: Any) -> "Table | None":
+        """None unless it holds numbers, in rows of one length."""
         table = lanes.inputs.derive(_as_table, given, lanes.real)
-        if not isinstance(lanes.inputs.peek(table), np.ndarray) or not table.value.size:
-            raise lanes.wrong("an array of numbers, with rows of one length", given)
-        return cls(table)
+        if not isinstance(lanes.inputs.peek(table), np.ndarray):
+            return None
+        return cls(table, (), is_array(lanes, given))
 
     def size(self, lanes: Lanes, axis: int | None = None) -> Input:
         return lanes.inputs.derive(_size, self.given, len(self.indices) if axis is None else axis)
@@ -216,7 +237,7 @@ class Table:
     def item(self, lanes: Lanes, index: Any) -> Any:
         indices = *self.indices, index_into(lanes, index, lanes.lower(self.size(lanes)), "a table")
         if len(indices) < self.given.value.ndim:
-            return Table(self.given, indices)
+            return Table(self.given, indices, self.is_array)
         shape = tuple(lanes.lower(self.size(lanes, axis)) for axis in range(len(indices)))
         kind = table_kind(self.given.value, lanes.real)
         assert kind

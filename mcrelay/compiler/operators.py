@@ -3,20 +3,24 @@
 import operator
 from typing import Any
 
+import numpy as np
+
 from mcrelay.compiler import arithmetic
 from mcrelay.compiler.containers import (
+    check_length,
     entries_of,
     in_python,
     is_plain,
     is_settled,
     items_of,
     length,
+    list_of,
     new_list,
 )
 from mcrelay.compiler.inputs import Input, kind_of
 from mcrelay.compiler.ir import BOOL, Value
 from mcrelay.compiler.lanes import Lanes, Mode
-from mcrelay.compiler.memory import Row, Table
+from mcrelay.compiler.memory import Row, Table, is_array
 from mcrelay.compiler.queues import QueueRow
 from mcrelay.compiler.values import Either, Items, Mask, RefusedError, Span
 
@@ -40,26 +44,53 @@ def truth(lanes: Lanes, value: Any) -> Mask:
         return lanes.cast(value, BOOL)
     if isinstance(value, Either):
         return truth(lanes, lanes.either(value, lambda each: truth(lanes, each)))
+    if is_array(lanes, value):
+        raise RefusedError("an array is neither true nor false; use `any` or `all`")
     if isinstance(value, Items | Row | QueueRow | Span | Table):
         return arithmetic.compare(lanes, operator.gt, length(lanes, value), 0)
     return bool(in_python(lanes, bool, value))
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, tuple | list) or (isinstance(value, Items) and not value.is_array)
+    """Or a tuple."""
+    if isinstance(value, Items | Row):
+        return not value.is_array
+    return isinstance(value, tuple | list)
+
+
+def _opened(lanes: Lanes, value: Any) -> Any:
+    """A tuple or list that follows from the settings, as one that holds such items."""
+    if not (isinstance(value, Input) and _is_list(lanes.inputs.peek(value))):
+        return value
+    items = items_of(lanes, value)
+    return tuple(items) if isinstance(value.value, tuple) else new_list(lanes, items)
 
 
 def binary(lanes: Lanes, function: Any, a: Any, b: Any) -> Any:
-    if function is operator.mul and (_is_list(a) or _is_list(b)):
+    if isinstance(a, Either) and not is_number(lanes, a.yes):
+        return lanes.either(a, lambda each: binary(lanes, function, each, b))
+    if isinstance(b, Either) and not is_number(lanes, b.yes):
+        return lanes.either(b, lambda each: binary(lanes, function, a, each))
+    if any(isinstance(each, Row) and each.array.is_state for each in (a, b)):
+        raise RefusedError(
+            "state is a list, which + joins and * repeats; say which is meant, with "
+            "`np.array(...)` for item by item, or else with `list(...)`"
+        )
+    is_repeat = function is operator.mul and (_is_list(a) or _is_list(b))
+    if is_repeat and not (is_array(lanes, a) or is_array(lanes, b)):
         items, times = (a, b) if _is_list(a) else (b, a)
-        repeated = items_of(lanes, items) * lanes.fixed(times, "a list's length")
-        return tuple(repeated) if isinstance(items, tuple) else new_list(lanes, repeated)
+        times, once = lanes.fixed(times, "a list's length"), items_of(lanes, items)
+        if not isinstance(times, int | np.integer):
+            raise RefusedError("a list can only be repeated, a whole number of times; write a loop")
+        check_length(len(once) * int(times))
+        return tuple(once * times) if isinstance(items, tuple) else new_list(lanes, once * times)
     if can_fold(lanes, a, b):
         return in_python(lanes, function, a, b)
+    a, b = _opened(lanes, a), _opened(lanes, b)
     if function is operator.add and _is_list(a) and _is_list(b):
         if isinstance(a, tuple):
-            return *a, *b
-        return Items(entries_of(lanes, a) + entries_of(lanes, b), lanes.mask, lanes.loops)
+            return *a, *items_of(lanes, b)
+        return list_of(lanes, entries_of(lanes, a) + entries_of(lanes, b))
     return arithmetic.binary(lanes, function, a, b)
 
 
@@ -105,13 +136,15 @@ def compare(lanes: Lanes, relation: Any, a: Any, b: Any) -> Any:
                 for present, item in entries_of(lanes, a)
             ]
         )
-    a, b = lanes.lower(a), lanes.lower(b)
+    a, b = (_opened(lanes, lanes.lower(each)) for each in (a, b))
     if relation is operator.is_:
-        if isinstance(a, bool) or isinstance(b, bool):
-            raise RefusedError("write `if x` or `if not x`, in place of `is True` or `is False`")
+        if not any(each is None or type(each) is object for each in (a, b)):
+            raise RefusedError("`is` works only with None; write `==`, `if x` or `if not x`")
         return a is b
-    if is_equality and (a is None or b is None):
-        return relation is operator.ne
+    if a is None or b is None:
+        return relation is operator.ne if is_equality else lanes.number(None)
     if _is_list(a) and _is_list(b):
+        if isinstance(a, tuple) != isinstance(b, tuple):
+            raise RefusedError("a list never equals a tuple; make both lists")
         return _compare_in_order(lanes, relation, items_of(lanes, a), items_of(lanes, b))
     return arithmetic.compare(lanes, relation, a, b)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcrelay.compiler.arithmetic import compare, is_not_finite, unchecked
-from mcrelay.compiler.containers import assign, items_of
+from mcrelay.compiler.containers import assign, check_is_not_asked, items_of
 from mcrelay.compiler.inputs import Input, Inputs
 from mcrelay.compiler.ir import BOOL, BYTE, DOUBLE, INT, LONG, POINTER, SINGLE, WORD, Kind, Value
 from mcrelay.compiler.lanes import Lanes, Mode
@@ -77,11 +77,6 @@ def _member(kind: type, after: type | None, name: str) -> tuple[Any, type | None
     return next(((vars(base)[name], base) for base in bases if name in vars(base)), (None, None))
 
 
-def _first_value(part: Part, field: Field) -> Any:
-    start = getattr(part, field.start) if isinstance(field.start, str) else field.start
-    return np.broadcast_to(np.asarray(start, float), field.shape(part))
-
-
 class Parts(Lanes):
     def __init__(
         self, declarations: Declarations, real: Kind, inputs: Inputs, lessons: Any
@@ -134,9 +129,12 @@ class Parts(Lanes):
             declared.optional.add(name)
         if field.is_drawn and not declared.keeps_drawn and math.prod(shape) <= _MOST_ON_THE_STACK:
             room = self.room(math.prod(shape) * self.width * max(kind.bytes, 4))
-            return Row(Array(name, kind, shape, room))
+            array, inside, self.lines = Array(name, kind, shape, room), self.lines, self.entry
+            array.clear(self)  # `start` may read it
+            self.lines = inside
+            return Row(array)
         if not (isinstance(field.start, int) and field.start == 0):
-            declared.starts[name] = derive(_first_value, handle, field)
+            declared.starts[name] = derive(field.first_value, handle)
             if isinstance(error := self.inputs.peek(declared.starts[name]), Exception):
                 raise RefusedError(f"the start of {name} does not fit it: {error}")
         return Row(Array(name, kind, shape, BLOCK, declared.layout.add(name, kind, shape)))
@@ -161,9 +159,14 @@ class Parts(Lanes):
             return self.known(derive(getattr, live.handle, name), is_compiled_in), False
         if owner is None:
             raise self.no_such(type(part).__name__, name, [*dir(part)])
-        member = self.known(derive(getattr, owner, name), True)
-        is_method = isinstance(vars(owner)[name], FunctionType)
-        return Bound(member, own) if is_method else member, False
+        if isinstance(member, property):  # of a base that is not a model
+            return Bound(member.fget, own), True
+        found = self.known(derive(getattr, owner, name), True)
+        if isinstance(member, classmethod):
+            return Bound(found.__func__, type(part)), False
+        if hasattr(member, "cache_info"):
+            return Bound(found, live.handle), False
+        return Bound(found, own) if isinstance(member, FunctionType) else found, False
 
     def no_such(self, owner: str, name: str, names: list[str]) -> RefusedError:
         import difflib
@@ -183,7 +186,7 @@ class Parts(Lanes):
             assign(self, place, value)
         elif place:
             raise RefusedError(f"{name} is a queue, which changes by `push` and `pop`")
-        elif hasattr(live.handle.value, name):
+        elif name in dir(live.handle.value):
             raise RefusedError(f"{name} is fixed for a run; keep what changes in mcrelay.state")
         else:
             raise RefusedError(
@@ -199,9 +202,11 @@ class Parts(Lanes):
         name = self.fixed(name, "a metric's name")
         if not (isinstance(name, str) and name.isidentifier() and name.isascii()):
             raise RefusedError(f"a metric's name is made of letters, digits and _, unlike {name!r}")
+        if name == "slots":
+            raise RefusedError("the slots are counted already; give this metric another name")
         layout = self.declared.layout
-        if sum(each.startswith(TOTAL) for each in layout.fields) > _MOST_TOTALS:
-            raise RefusedError(f"a model may have {_MOST_TOTALS} metrics")
+        if sum(each.startswith(TOTAL) for each in {*layout.fields, TOTAL + name}) > _MOST_TOTALS:
+            raise RefusedError(f"a model may have {_MOST_TOTALS} metrics; count fewer things")
         return Array(TOTAL + name, DOUBLE, (), BLOCK, layout.add(TOTAL + name, DOUBLE, ()))
 
     def _pending(self, total: Array) -> Array:
@@ -210,22 +215,24 @@ class Parts(Lanes):
         return Array(total.name, INT, (), self.pending[total.name])
 
     def add(self, live: Live, name: Any, amount: Any) -> None:
-        total, amount = self._total(name), self.number(amount)
+        if isinstance(name, Either):
+            self.either(name, lambda each: self.add(live, each, amount))
+            return
+        check_is_not_asked(self, "count")
+        total, amount, mask = self._total(name), self.number(amount), self.mask
         kind = self.kind(amount)
-        if kind.is_float:
-            self.declared.fractional.add(total.name)
         is_small = kind is BOOL or (kind is INT and isinstance(amount, int) and abs(amount) <= 8)
         if (is_small and not self.loops) or (self.mode is Mode.OURS and not kind.is_float):
             total = self._pending(total)
-        else:
-            problem = f"{total.name.removeprefix(TOTAL)} cannot count {{}}"
-            self.check(is_not_finite(self, amount), lambda x: ValueError(problem.format(x)), amount)
-        mask = self.mask
         if kind is BOOL and isinstance(amount, Value):
             mask, amount = self.both(mask, amount), 1
-        total.store(
-            self, (), unchecked(self, "add", total.load(self, ()), amount, total.kind), mask
-        )
+        updated = unchecked(self, "add", total.load(self, ()), amount, total.kind)
+        if kind.is_float:
+            self.declared.fractional.add(total.name)
+            problem = f"{total.name.removeprefix(TOTAL)} cannot count {{}}"
+            is_bad = is_not_finite(self, updated)
+            self.check(is_bad, lambda x: ValueError(problem.format(x)), amount)
+        total.store(self, (), updated, mask)
 
     def raise_to(self, live: Live, name: Any, level: Any) -> None:
         peak = self._pending(self._total(name))

@@ -1,5 +1,6 @@
 """The functions that are compiled directly. Each takes the lanes, and then its own arguments."""
 
+import dataclasses
 import functools
 import math
 import operator
@@ -10,12 +11,14 @@ import numpy as np
 
 from mcrelay.compiler import library
 from mcrelay.compiler.arithmetic import (
+    binary,
     compare,
     divide,
     fitted,
     float_kind,
     intrinsic,
     is_nan,
+    is_not_finite,
     unchecked,
     whole,
 )
@@ -27,6 +30,7 @@ from mcrelay.compiler.containers import (
     is_settled,
     items_of,
     length,
+    list_of,
     new_list,
 )
 from mcrelay.compiler.ir import BOOL, DOUBLE, INT, LONG, SINGLE, WORD, Kind, Value
@@ -90,8 +94,8 @@ def _leading_zeros(lanes: Lanes, word: Value) -> Value:
 
 
 def _row_of(lanes: Lanes, table: Any, row: Any) -> tuple[Value, Value]:
-    pairs = Table.of(lanes, table)
-    row = lanes.value(row)
+    pairs, row = Table.of(lanes, lanes.lower(table)), lanes.value(row)
+    assert pairs
     if lanes.mask is not True:
         row = lanes.merge(lanes.mask, row, 0)
     both = pairs.fetch(lanes, LONG, row)
@@ -116,34 +120,44 @@ def _in_c(name: str) -> Callable[..., Value]:
             operands = ", ".join(f"{{{index}}}" for index in range(len(own)))
             answer = lanes.raw(DOUBLE, False, f"call double @{symbol}({operands})", *own)
             lanes.store(answer, places[0], rooms[0].name)
+            lanes.effort += 50
         result = lanes.load(DOUBLE, True, rooms[0])
         if lanes.mode is Mode.PYTHON:
-            problem = f"math domain error: {name} of {{}}"
-            lanes.check(is_nan(lanes, result), lambda x: ValueError(problem.format(x)), values[0])
+            problem = f"math domain or range error: {name} of {{}}"
+            is_bad = lanes.merge(
+                is_not_finite(lanes, values[0]), is_nan(lanes, result), is_not_finite(lanes, result)
+            )
+            lanes.check(is_bad, lambda x: ValueError(problem.format(x)), values[0])
         return lanes.cast(result, float_kind(lanes, *numbers))
 
     return call
 
 
+def _short_range(start: int, stop: int, step: int) -> range:
+    if max(abs(start), abs(stop), abs(stop - start), abs(step)) >= 2**31:
+        raise OverflowError("a range must stay within 2**31; write `while True`")
+    return range(start, stop, step)
+
+
 def _range(lanes: Lanes, *ends: Any) -> Any:
     start, stop, step = (0, *ends, 1)[:3] if len(ends) == 1 else (*ends, 1)[:3]
-    step = lanes.fixed(step, "a range's step")
-    if is_settled(start, stop):
-        whole_range = in_python(lanes, range, start, stop, step)
+    if is_settled(start, stop, step):
+        whole_range = in_python(lanes, _short_range, start, stop, step)
         if isinstance(whole_range, range):
             return whole_range
         count = lanes.inputs.derive(len, whole_range)
     else:
+        step = in_python(lanes, range, 0, 0, lanes.fixed(step, "a range's step")).step
         start, stop = (fitted(lanes, end, INT, "a range") for end in (start, stop))
-        distance = unchecked(lanes, "sub", *((stop, start) if step > 0 else (start, stop)))
-        count = divide(lanes, unchecked(lanes, "add", distance, abs(step) - 1), abs(step))[0]
-        count = lanes.merge(compare(lanes, operator.gt, count, 0), count, 0)
+        distance = binary(lanes, operator.sub, *((stop, start) if step > 0 else (start, stop)))
+        count = divide(lanes, unchecked(lanes, "sub", distance, 1), abs(step))[0]
+        is_some = compare(lanes, operator.gt, distance, 0)
+        count = lanes.merge(is_some, unchecked(lanes, "add", count, 1), 0)
 
     def entry(index: Any) -> tuple[Mask, Any]:
-        offset = unchecked(lanes, "mul", index, step)
-        if is_settled(start, offset):
-            return True, in_python(lanes, operator.add, start, offset)
-        return True, unchecked(lanes, "add", start, offset)
+        if is_settled(start, stop, index):
+            return True, in_python(lanes, operator.getitem, whole_range, index)
+        return True, unchecked(lanes, "add", start, unchecked(lanes, "mul", index, step))
 
     return Span(count, entry)
 
@@ -154,7 +168,7 @@ def _enumerate(lanes: Lanes, items: Any, start: Any = 0) -> Span:
     def entry(index: Any) -> tuple[Mask, Any]:
         return True, (unchecked(lanes, "add", index, start), span.entry(index)[1])
 
-    return Span(span.count, entry, span.most, must_unroll=span.must_unroll)
+    return dataclasses.replace(span, entry=entry, is_array=False, made_in=lanes.loops)
 
 
 def _zip(lanes: Lanes, *each: Any, strict: bool = False) -> Span:
@@ -164,12 +178,17 @@ def _zip(lanes: Lanes, *each: Any, strict: bool = False) -> Span:
         if strict:
             differs = compare(lanes, operator.ne, count, span.count)
             lanes.check(differs, lambda: ValueError("zip's arguments differ in length"))
-        count = lanes.merge(compare(lanes, operator.lt, span.count, count), span.count, count)
+        if is_settled(count, span.count):
+            count = in_python(lanes, min, count, span.count)
+        else:
+            count = lanes.merge(compare(lanes, operator.lt, span.count, count), span.count, count)
     return Span(
         count,
         lambda index: (True, tuple(span.entry(index)[1] for span in spans)),
         min([most for most in map(bound, spans) if most is not None], default=None),
         must_unroll=any(span.must_unroll for span in spans),
+        made_in=lanes.loops,
+        lists=tuple(pair for span in spans for pair in span.lists),
     )
 
 
@@ -179,7 +198,16 @@ def _reversed(lanes: Lanes, items: Any) -> Span:
     def entry(index: Any) -> tuple[Mask, Any]:
         return span.entry(unchecked(lanes, "sub", unchecked(lanes, "sub", span.count, 1), index))
 
-    return Span(span.count, entry, span.most, must_unroll=span.must_unroll)
+    return Span(span.count, entry, span.most, must_unroll=span.must_unroll, made_in=lanes.loops)
+
+
+def _array(lanes: Lanes, items: Any, dtype: Any = None) -> Items:
+    values = items_of(lanes, items)
+    for value in values:
+        lanes.number(value)
+    if dtype is not None:
+        values = [PRIMITIVES[dtype](lanes, value) for value in values]
+    return new_list(lanes, values, is_array=True)
 
 
 def _sorted_pairs(lanes: Lanes, pairs: Any, reverse: Any) -> Items:
@@ -194,13 +222,13 @@ def _sorted_pairs(lanes: Lanes, pairs: Any, reverse: Any) -> Items:
             is_ahead = truth(lanes, compare_any(lanes, relation, b[0], a[0]))
             swaps = lanes.both(has_b, lanes.one_of(lanes.invert(has_a), is_ahead))
             entries[place : place + 2] = lanes.merge(swaps, (pair[1], pair[0]), (pair[0], pair[1]))
-    return Items([(present, pair[1]) for present, pair in entries], lanes.mask, lanes.loops)
+    return list_of(lanes, [(present, pair[1]) for present, pair in entries])
 
 
 def _absolute(lanes: Lanes, x: Any) -> Any:
     if lanes.kind(x := lanes.value(x)).is_float:
         return intrinsic(lanes, "fabs", x)
-    return lanes.merge(compare(lanes, operator.lt, x, 0), unchecked(lanes, "sub", 0, x), x)
+    return lanes.merge(compare(lanes, operator.lt, x, 0), binary(lanes, operator.sub, 0, x), x)
 
 
 def _round(lanes: Lanes, x: Any, digits: Any = None) -> Any:
@@ -224,9 +252,9 @@ PRIMITIVES: dict[Any, Callable[..., Any]] = {
     enumerate: _enumerate,
     zip: _zip,
     reversed: _reversed,
-    list: lambda lanes, items=(): Items(entries_of(lanes, items), lanes.mask, lanes.loops),
+    list: lambda lanes, items=(): list_of(lanes, entries_of(lanes, items)),
     tuple: lambda lanes, items=(): tuple(items_of(lanes, items)),
-    np.array: lambda lanes, items: new_list(lanes, items_of(lanes, items), is_array=True),
+    np.array: _array,
     bool: truth,
     int: whole,
     float: lambda lanes, x: lanes.value(lanes.value(x), lanes.real),
@@ -243,7 +271,7 @@ PRIMITIVES: dict[Any, Callable[..., Any]] = {
     np.ceil: _of_floats("ceil"),
     np.rint: _of_floats("rint"),
     np.bool: _cast(BOOL),
-    np.int32: _cast(INT),
+    np.int32: whole,
     np.int64: whole,
     np.uint32: _cast(WORD),
     np.float32: _cast(SINGLE),

@@ -10,6 +10,7 @@ from mcrelay.compiler import faults, machine
 from mcrelay.compiler.inputs import Inputs
 from mcrelay.compiler.ir import DOUBLE, SINGLE
 from mcrelay.compiler.lanes import Fault, Lessons
+from mcrelay.compiler.loops import MOST_EFFORT
 from mcrelay.compiler.parts import TOTAL, Declarations
 from mcrelay.compiler.statements import Translator
 from mcrelay.compiler.values import NoLaneError, RefusedError
@@ -21,7 +22,7 @@ Entry = Callable[..., Any]
 
 MOST_STEPS = 2**14
 """In one call of a kernel, so that its pending counts stay within 32 bits."""
-_MOST_PASSES, _MOST_KEPT = 100, 200
+_MOST_PASSES, _MOST_KEPT, _MOST_QUICK_WORK = 100, 200, 1000
 
 _KERNEL = """\
 define i32 @kernel(ptr noalias %blocks, i64 %first, i64 %last, i64 %steps, ptr noalias %inputs,
@@ -40,20 +41,27 @@ each.block:
 br label %each.step
 each.step:
 %step = phi i64 [0, %each.block], [%step.next, %step.end]
+%effort = phi i32 [0, %each.block], [%effort.next, %step.end]
 store i32 0, ptr %turns
 {body}
 br label %step.end
 step.end:
 %step.next = add i64 %step, 1
 %more.steps = icmp slt i64 %step.next, %steps
-br i1 %more.steps, label %each.step, label %block.end, !llvm.loop !0
+%turns.taken = load i32, ptr %turns
+%effort.next = add i32 %effort, %turns.taken
+%in.time = icmp ule i32 %effort.next, {most_effort}
+%goes.on = and i1 %more.steps, %in.time
+br i1 %goes.on, label %each.step, label %block.end, !llvm.loop !0
 block.end:
 {closing}
 %index.next = add i64 %index, 1
 %more.blocks = icmp slt i64 %index.next, %last
 br i1 %more.blocks, label %each.block, label %done, !llvm.loop !0
 done:
-ret i32 0
+%undone = sub i64 %step.next, %steps
+%status = trunc i64 %undone to i32
+ret i32 {status}
 }}
 {declarations}
 attributes #0 = {{ nounwind "min-legal-vector-width"="512" "probe-stack"="inline-asm" }}
@@ -65,7 +73,10 @@ _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, _POINTER, *[_LONG] * 3, *[_POINTER
 
 
 class Kernel:
-    """`call(blocks, first, last, steps, inputs, notes, fault)` gives 0, or a fault's number."""
+    """`call(blocks, first, last, steps, inputs, notes, fault)` gives 0, or a fault's number.
+
+    One that may be slow is given a block at a time. It may also give -n, with n steps left to do.
+    """
 
     def __init__(self, text: str, stops: list[Fault]) -> None:
         self.text, self.faults, self.takes_notes = text, stops, text.count("%notes") > 2
@@ -95,8 +106,7 @@ class Program:
                 break
             lessons.unread, has_pruned = unread, True
         else:
-            raise ModelError("the model's loops and lists are too tangled to compile")
-        self.kernels = dict(zip(entries, map(self._kernel, translated), strict=True))
+            raise ModelError("the model has too many loops and lists; use `drawn` arrays")
         self.totals = [name for name in self.layout.fields if name.startswith(TOTAL)]
         self.peaks = {name.removeprefix(TOTAL) for name in self.declared.peaks}
         self.fractional = {name.removeprefix(TOTAL) for name in self.declared.fractional}
@@ -107,6 +117,10 @@ class Program:
         self.reads_slot = "_slot" in matters and not translated[0].trusts_indices
         self.work = max(sum(lanes.work for lanes in translated[1:] or translated), 10)
         self.has_open_loops = any(lanes.has_open_loops for lanes in translated)
+        self.may_be_slow = self.has_open_loops or any(
+            lanes.has_users_loops and lanes.work > _MOST_QUICK_WORK for lanes in translated
+        )
+        self.kernels = dict(zip(entries, map(self._kernel, translated), strict=True))
         self.fault_rows = max((len(f.stored) for t in translated for f in t.faults), default=1)
         del self._parts
 
@@ -151,7 +165,10 @@ class Program:
         body, lanes.lines, lanes.mask = lanes.text(), [], True
         lanes.flush()
         zeros = f"store <{lanes.width} x i32> zeroinitializer"
+        may_pause = self.may_be_slow and "%notes" not in body  # notes go by the call's own steps
         text = _KERNEL.format(
+            most_effort=MOST_EFFORT if may_pause else -1,
+            status="%status" if may_pause else 0,
             entry="\n".join(lanes.entry),
             opening="\n".join(f"{zeros}, ptr {room.name}" for room in lanes.pending.values()),
             body=body,

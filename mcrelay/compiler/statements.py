@@ -5,9 +5,9 @@ import functools
 import operator
 from typing import Any
 
-from mcrelay.compiler.calls import Calls
+from mcrelay.compiler.arithmetic import is_nan
+from mcrelay.compiler.calls import Calls, assigned
 from mcrelay.compiler.containers import (
-    append,
     check_may_change,
     get_item,
     items_of,
@@ -17,12 +17,15 @@ from mcrelay.compiler.containers import (
 )
 from mcrelay.compiler.expressions import OPERATORS
 from mcrelay.compiler.inputs import Input
+from mcrelay.compiler.ir import Value
+from mcrelay.compiler.lanes import Mode
 from mcrelay.compiler.loops import Loop
+from mcrelay.compiler.memory import Row, Table, is_array
 from mcrelay.compiler.operators import truth
 from mcrelay.compiler.queues import QueueRow
-from mcrelay.compiler.values import Either, Items, Live, NoLaneError, Raised, RefusedError
+from mcrelay.compiler.values import UNSET, Either, Items, Live, NoLaneError, Raised, RefusedError
+from mcrelay.model.source import is_ours
 
-_MOST_LINES = 300_000
 _NO_STATE = "keep what changes from slot to slot in mcrelay.state"
 _ADVICE: dict[type, str] = {
     ast.Import: "move this import to the top of the file",
@@ -34,10 +37,12 @@ _ADVICE: dict[type, str] = {
 }
 
 
-@functools.cache
-def _assigned(node: ast.stmt) -> list[str]:
-    names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
-    return list(dict.fromkeys(each.id for each in names if isinstance(each.ctx, ast.Store)))
+def _is_list(value: Any) -> bool:
+    """Whether `+=` would change it in place, for every name that it has."""
+    if isinstance(value, Either):
+        return _is_list(value.yes) or _is_list(value.no)
+    now = value.value if isinstance(value, Input) else value
+    return isinstance(now, Items | Row | Table | list)
 
 
 class Translator(Calls):
@@ -48,10 +53,6 @@ class Translator(Calls):
             if compile_node is None:
                 usual = "this statement is not supported; use assignments, `if`, `for` and `while`"
                 raise RefusedError(_ADVICE.get(type(node), usual))
-            if len(self.lines) > _MOST_LINES:
-                raise RefusedError(
-                    "the slot is too large to compile; keep long lists in `drawn` arrays"
-                )
             compile_node(node)
 
     def _on_pass(self, node: ast.Pass) -> None:
@@ -63,7 +64,7 @@ class Translator(Calls):
     def _on_functiondef(self, node: ast.FunctionDef) -> None:
         if node.decorator_list:
             raise RefusedError("an inner function cannot have a decorator; move it to the top")
-        self.frame.variables[node.name] = self._lambda(node)
+        self.bind(ast.Name(node.name), self._lambda(node))
 
     def _set_attribute(self, holder: Any, name: str, value: Any) -> None:
         if isinstance(holder, Live):
@@ -74,6 +75,13 @@ class Translator(Calls):
             )
         else:
             raise RefusedError(f"only the model's own state can be set; {_NO_STATE}")
+
+    def _set_field(self, queue: Any, place: Any, name: str, value: Any) -> None:
+        if isinstance(queue, Either):
+            self.either(queue, lambda each: self._set_field(each, place, name, value))
+        else:
+            check_may_change(self, queue.queues.name)
+            queue.set_field(self, place, name, value)
 
     def _target(self, target: ast.expr) -> tuple[Any, Any]:
         """Functions that read it and write it, once its parts are evaluated."""
@@ -87,9 +95,8 @@ class Translator(Calls):
         else:
             queue, place = self.evaluate(target.value.value), self.evaluate(target.value.slice)
             holder = get_item(self, queue, place)
-            if isinstance(queue, QueueRow) and queue.is_single:
-                check_may_change(self, queue.queues.name)
-                write = functools.partial(queue.set_field, self, place, name)
+            if isinstance(queue, QueueRow | Either):
+                write = functools.partial(self._set_field, queue, place, name)
                 return lambda: self.get_attribute(holder, name), write
         return lambda: self.get_attribute(holder, name), lambda x: self._set_attribute(
             holder, name, x
@@ -98,12 +105,15 @@ class Translator(Calls):
     def bind(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
             self.frame.variables[target.id] = value
+            if UNSET + target.id in self.frame.variables:
+                self.frame.variables[UNSET + target.id] = False
         elif isinstance(target, ast.Tuple | ast.List):
             items, targets = items_of(self, value), list(target.elts)
             for star, each in enumerate(targets):
                 if isinstance(each, ast.Starred):
-                    end = len(items) - (len(targets) - star - 1)
-                    targets[star], items[star:end] = each.value, [new_list(self, items[star:end])]
+                    end = max(len(items) - (len(targets) - star - 1), star)
+                    rest = self.placed(new_list(self, items[star:end]), each)
+                    targets[star], items[star:end] = each.value, [rest]
             if len(items) != len(targets):
                 raise RefusedError(
                     f"{len(items)} values cannot be unpacked into {len(targets)} names"
@@ -124,14 +134,21 @@ class Translator(Calls):
 
     def _on_augassign(self, node: ast.AugAssign) -> None:
         target, function = node.target, OPERATORS[type(node.op)]
-        if not isinstance(target, ast.Name):
-            read, write = self._target(target)
-            write(self.operate(function, read(), self.evaluate(node.value)))
-        elif isinstance(held := self.evaluate(target), Items) and function is operator.add:
-            for item in items_of(self, self.evaluate(node.value)):
-                append(self, held, item)
+        if isinstance(target, ast.Name):
+            held, write = self.evaluate(target), functools.partial(self.bind, target)
         else:
-            self.bind(target, self.operate(function, held, self.evaluate(node.value)))
+            read, write = self._target(target)
+            held = read()
+        value = self.evaluate(node.value)
+        is_numpys = not self.is_single(held) and is_array(self, held)
+        if not (_is_list(held) or is_numpys):
+            write(self.operate(function, held, value))
+        elif isinstance(held, Items | Either) and function is operator.add and not is_numpys:
+            self.call(self.get_attribute(held, "extend"), value)
+        else:
+            raise RefusedError(
+                "a whole array or list cannot be changed in place; write x = x + y, or a loop"
+            )
 
     def _on_if(self, node: ast.If) -> None:
         test = self.evaluate(node.test)
@@ -145,31 +162,43 @@ class Translator(Calls):
             lambda: self.run_block(node.orelse),
         )
 
-    def _loop(self, node: ast.For | ast.While, span: Any, turn: Any) -> None:
-        loop = Loop(self, (self.frame.path, node), span, turn)
-        loop.compile(_assigned(node), lambda: self.run_block(node.orelse))
-
     def _on_for(self, node: ast.For) -> None:
         def turn(item: Any) -> None:
             self.bind(node.target, item)
             self.run_block(node.body)
 
-        def over(items: Any) -> None:
+        def over(items: Any, depth: int = 0) -> None:
             if isinstance(items, Either):
                 self.either(items, over)
-            else:
-                self._loop(node, span_of(self, items), turn)
+                return
+            span = span_of(self, items)
+            each_turn = functools.partial(over, depth=depth + 1) if span.is_nested else turn
+            loop = Loop(self, (self.frame.path, node, depth), span, each_turn)
+            if not depth:
+                loop.compile(names, lambda: self.run_block(node.orelse))
+                return
+            loop.compile(names, self._on_continue)
+            self._on_break()  # for the lanes that broke out of a generator's inner `for`
 
+        names = assigned(node.target, *node.body)
         over(self.evaluate(node.iter))
 
     def _on_while(self, node: ast.While) -> None:
-        def turn(_: None) -> None:
-            self.frame.node = node.test
-            self.branch(self.test(node.test), lambda: self.run_block(node.body), self._on_break)
+        has_ended = f"$ended at {node.lineno}"
 
-        if node.orelse:
-            raise RefusedError("a `while` cannot have an `else`; set a flag in place of it")
-        self._loop(node, None, turn)
+        def end() -> None:
+            self.frame.variables[has_ended] = True
+            self._on_break()
+
+        def turn(_: None) -> None:
+            self.branch(self.test(node.test), lambda: self.run_block(node.body), end)
+
+        self.frame.variables[has_ended] = False
+        loop = Loop(self, (self.frame.path, node), None, turn)
+        loop.compile([*assigned(node.test, *node.body), has_ended], lambda: None)
+        self.branch(
+            self.frame.variables.pop(has_ended), lambda: self.run_block(node.orelse), lambda: None
+        )
 
     def _leave(self, way: str, variables: dict[str, Any]) -> None:
         self.frame.exits[way].append((self.mask, variables))
@@ -178,11 +207,19 @@ class Translator(Calls):
     def _on_break(self, node: ast.Break | None = None) -> None:
         self._leave("break", self.frame.variables)
 
-    def _on_continue(self, node: ast.Continue) -> None:
+    def _on_continue(self, node: ast.Continue | None = None) -> None:
         self._leave("continue", self.frame.variables)
 
     def _on_return(self, node: ast.Return) -> None:
-        self._leave("return", {"$result": node.value and self.evaluate(node.value)})
+        result = node.value and self.evaluate(node.value)
+        if self.mode is Mode.PYTHON and not is_ours(self.frame.function):
+            self.last_return = self.place
+            is_policy = len(self.frames) - 1 == self.looking_from and not self.frame.receiver
+            if is_policy and not self.is_single(result):
+                raise self.wrong("a number", result)
+            if isinstance(result, Value) and is_ours(self.frames[-2].function):  # it checks nothing
+                self.check(is_nan(self, result), lambda: ValueError("this returns NaN"))
+        self._leave("return", {"$result": result})
 
     def _raise(self, error: Any) -> None:
         if isinstance(error, type):

@@ -12,6 +12,9 @@ from mcrelay.compiler.ir import Value
 Mask = Value | bool
 """Which lanes something holds in."""
 
+UNSET = "?"
+"""Before the name of a user's variable, it names the mask of the lanes that have not set it."""
+
 
 class RefusedError(Exception):
     """The line at hand cannot be compiled. The message says how else to write it."""
@@ -62,9 +65,21 @@ class Span:
     most: int | None = None
     """A bound on `count`, if one is known now."""
     has_gaps: bool = False
+    """True of every generator, as only going through one tells what it holds."""
     must_unroll: bool = False
     is_long: bool = False
     """Whether its body is too long to be worth unrolling."""
+    is_array: bool = False
+    is_nested: bool = False
+    """Whether each entry is a span of its own, as in a generator with several `for`s."""
+    made_in: int | None = None
+    """For one that Python can go through only once: the loops around where it was made."""
+    lists: tuple[tuple[Items, int], ...] = ()
+    """Those that it goes through, each with its length at the start."""
+
+    def check_lists(self) -> None:
+        if any(len(items.entries) != count for items, count in self.lists):
+            raise RefusedError("a list grows while a loop goes through it; append to another list")
 
 
 @dataclass(eq=False, frozen=True)

@@ -57,6 +57,14 @@ class Field:
     def shape(self, part: Any) -> tuple[int, ...]:
         return tuple(self.size(part, size) for size in self.sizes)
 
+    def first_value(self, part: Any) -> Any:
+        start = getattr(part, self.start) if isinstance(self.start, str) else self.start
+        values = np.broadcast_to(np.asarray(start, float), self.shape(part))
+        is_whole = (values == np.rint(values)) & (abs(values) < 2**31)
+        if np.isnan(values).any() or (self.kind is int and not is_whole.all()):
+            raise ValueError(f"it holds {self.kind.__name__}s, and cannot start at {start}")
+        return values != 0 if self.kind is bool else values
+
     def numbers(self, part: Any) -> int:
         return math.prod(self.shape(part))
 

@@ -12,6 +12,8 @@ from mcrelay.model.fading_laws import along, quantile_lines
 from mcrelay.model.fields import Field, NoStateError, state
 
 _ROUNDING = 1e-5
+_LAST_SINGLE = 1 - 2.0**-24
+"""In single precision, the highest words would round up to 1."""
 
 
 class Derived:
@@ -55,6 +57,12 @@ class Part:
                 setattr(cls, name, Derived(member.func))
 
 
+def _linear(mean: float) -> float:
+    if not mean >= 0:
+        raise ValueError(f"a mean must be linear, and not negative; this is {mean}")
+    return mean
+
+
 class Draws(Part):
     """A part with a random stream of its own in each network."""
 
@@ -71,7 +79,8 @@ class Draws(Part):
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
         """Strictly between 0 and 1 by default, in steps of 2⁻³²."""
-        return low + (high - low) * ((float(self._word()) + 0.5) * 2.0**-32)
+        share = (float(self._word()) + 0.5) * 2.0**-32
+        return low + (high - low) * (share if share < 1 else _LAST_SINGLE)
 
     def chance(self, p: float) -> bool:
         """True with the probability `p`."""
@@ -92,13 +101,11 @@ class Draws(Part):
         for p in probabilities:
             below += p
             index += below < level
-        return index
+        return min(index, len(probabilities) - 1)
 
     def exponential(self, mean: float = 1.0) -> float:
         """A Rayleigh link's SNR: from 2.3e-10 to 22.2 times the mean."""
-        if not mean >= 0:
-            raise ValueError(f"a mean must be linear, and not negative; this is {mean}")
-        return mean * LOG_2 * float(self._octaves())
+        return _linear(mean) * LOG_2 * float(self._octaves())
 
     def normal(self, mean: float = 0.0, deviation: float = 1.0) -> float:
         """By Box and Muller's method, out to 6.6 deviations."""
@@ -108,8 +115,8 @@ class Draws(Part):
 
     def nakagami(self, m: float, mean: float = 1.0) -> float:
         """A link's SNR, not its amplitude, under Nakagami-m fading. `m` is from 0.5 to 100."""
-        return mean * float(along(quantile_lines(m, 0.0), self._octaves()))
+        return _linear(mean) * float(along(quantile_lines(m, 0.0), self._octaves()))
 
     def rician(self, k: float, mean: float = 1.0) -> float:
         """A link's SNR under Rician fading, with a linear K-factor from 0 to 100."""
-        return mean * float(along(quantile_lines(1.0, k), self._octaves()))
+        return _linear(mean) * float(along(quantile_lines(1.0, k), self._octaves()))

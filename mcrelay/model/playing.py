@@ -16,6 +16,7 @@ from mcrelay.model.model import Model
 from mcrelay.model.part import Part, fields_of
 
 Convert = Callable[[Any], Any]
+_REDUCTIONS = ("sum", "prod", "mean", "max", "min", "any", "all", "argmax", "argmin")
 
 
 def _converter(kind: type, name: str, single_precision: bool) -> Convert:
@@ -30,6 +31,8 @@ def _converter(kind: type, name: str, single_precision: bool) -> Convert:
 
 
 class _Array(list[Any]):
+    """A list of fixed length, which copies and converts what is put into it."""
+
     def __init__(self, values: list[Any], convert: Convert) -> None:
         super().__init__(values)
         self._convert = convert
@@ -42,14 +45,21 @@ class _Array(list[Any]):
     def __setitem__(self, index: Any, value: Any) -> None:
         if isinstance(index, tuple):
             self[index[:-1]][index[-1]] = value
-        elif isinstance(row := self[index], _Array):
-            row.assign(value)
         else:
-            super().__setitem__(index, self._convert(value))
+            super().__setitem__(index, _in_place_of(self[index], value, self._convert))
 
-    def assign(self, values: Any) -> None:
-        for index, value in zip(range(len(self)), list(values), strict=True):
-            self[index] = value
+    def __getattr__(self, name: str) -> Any:
+        if name not in _REDUCTIONS:
+            raise AttributeError(f"state has no {name}")
+        return getattr(np.array(self), name)
+
+
+def _in_place_of(old: Any, new: Any, convert: Convert) -> Any:
+    if not isinstance(old, list):
+        return convert(new)
+    if len(new := list(new)) != len(old):
+        raise ValueError(f"this takes {len(old)} items, not {len(new)}")
+    return _Array([_in_place_of(*pair, convert) for pair in zip(old, new, strict=True)], convert)
 
 
 class _Packet(SimpleNamespace):
@@ -99,7 +109,6 @@ class _Queue:
 
 def _new_state(part: Part, field: Field, single_precision: bool) -> Any:
     convert = _converter(field.kind, field.name, single_precision)
-    start = getattr(part, field.start) if isinstance(field.start, str) else field.start
 
     def filled(values: Any) -> Any:
         if values.ndim:
@@ -109,7 +118,7 @@ def _new_state(part: Part, field: Field, single_precision: bool) -> Any:
         packet = {n: _converter(kind, n, single_precision) for n, kind in field.packet.items()}
         return _Queue(field.name, field.size(part, field.capacity), packet)
 
-    return filled(np.broadcast_to(start, field.shape(part)))
+    return filled(field.first_value(part))
 
 
 @functools.cache
@@ -120,10 +129,8 @@ def _class_in_play(kind: Any, single_precision: bool) -> Any:
         def __setattr__(self, name: str, value: Any) -> None:
             if name not in fields or isinstance(fields[name], Queue):
                 raise AttributeError(f"cannot set {name}; declare it with mcrelay.state or drawn")
-            if isinstance(held := self.__dict__[name], _Array):
-                held.assign(value)
-            else:
-                self.__dict__[name] = _converter(fields[name].kind, name, single_precision)(value)
+            convert = _converter(fields[name].kind, name, single_precision)
+            self.__dict__[name] = _in_place_of(self.__dict__[name], value, convert)
 
         def __repr__(self) -> str:
             shown = [f"{name}={getattr(self, name)}" for name in fields if name[0] != "_"]
@@ -139,9 +146,11 @@ def _class_in_play(kind: Any, single_precision: bool) -> Any:
                 return super()._word()
 
         def _add(self, name: str, amount: float) -> None:
-            if not math.isfinite(amount):
+            # One of NumPy's short types would make the total as short.
+            total = self._totals.get(name, 0) + np.asarray(amount).item()
+            if not math.isfinite(total):
                 raise ValueError(f"{name} cannot count {amount}")
-            self._totals[name] = self._totals.get(name, 0) + amount
+            self._totals[name] = total
 
         def _raise_to(self, name: str, level: int) -> None:
             self._totals[name] = max(self._totals.get(name, 0), level)
@@ -178,13 +187,3 @@ class Player:
     def step(self) -> int:
         """Play one slot, and give the action that was taken."""
         return slot.play_slot(self.network, self._chooser)
-
-
-def play(
-    model: Model, policy: Any = None, slots: int = 1, *, seed: int = 0, replica: int = 0
-) -> Player:
-    chooser = slot.FunctionChooser(policy, {}) if policy else slot.Chooser()
-    player = Player(model, chooser, seed, replica)
-    for _ in range(slots):
-        player.step()
-    return player

@@ -45,7 +45,7 @@ class FunctionChooser(Chooser):
 
     def __init__(self, function: Callable[..., Any], parameters: dict[str, Any]) -> None:
         self.function, self.parameters = function, parameters
-        self.name = function.__name__
+        self.name = getattr(function, "__name__", "the policy")
 
     def choose(self, net: Any) -> int:
         action = looking(self.function, net, **self.parameters)
