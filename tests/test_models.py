@@ -281,7 +281,7 @@ def test_slips_get_one_line(cli, harvest, command, message):
     ("old", "new", "message"),
     [
         ("discount: float", "seed: float", "has the name of an option of a run"),
-        ('"gain"', '"slots"', "has the name of a part of a result"),
+        ('"gain"', '"slots"', "the slots are counted already"),
         ('"gain"', '"notes"', "has the name of a part of a result"),
         ('"gain"', '"length_low"', "has the name of a part of a result"),
     ],

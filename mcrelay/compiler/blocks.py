@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.compiler import faults
-from mcrelay.compiler.parts import TOTAL
-from mcrelay.compiler.program import MOST_STEPS, Entry, Program, compiled
+from mcrelay.compiler.kernel import MOST_STEPS
+from mcrelay.compiler.parts import PENDING, TOTAL
+from mcrelay.compiler.program import Entry, Program, compiled
 from mcrelay.kernels.words import first_words
 
 State = dict[str, NDArray[Any]]
@@ -165,7 +166,7 @@ class Blocks:
         return {
             name: self[name]
             for name in self.program.layout.fields
-            if not (name in fields and fields[name].is_drawn)
+            if not (name.startswith(PENDING) or (name in fields and fields[name].is_drawn))
         }
 
     def totals(self) -> dict[str, NDArray[np.float64]]:

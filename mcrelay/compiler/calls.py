@@ -43,6 +43,7 @@ from mcrelay.model import slot
 from mcrelay.model.constants import is_random
 from mcrelay.model.fading_laws import quantile_lines
 from mcrelay.model.model import Model
+from mcrelay.model.part import new_pass
 from mcrelay.model.source import Definition, definition, is_ours
 
 _MOST_DEPTH = 40
@@ -209,6 +210,7 @@ class Calls(Expressions):
             library.array_of: lambda count, item: Span(
                 count, lambda i: (True, self.call(item, i)), is_array=True
             ),
+            new_pass: self.new_pass,
             slot.note: self.note,
             slot.looking: self._looking,
             slot.with_numpy_semantics: functools.partial(self._in_mode, Mode.NUMPY),

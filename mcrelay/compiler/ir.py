@@ -85,7 +85,10 @@ class Builder:
         self.effort = self.stack_bytes = 0
         """Effort counts the instructions of one turn of the loop at hand, scalar ones too."""
         self._numbers = itertools.count()
-        self._region: Region | None = None
+        self.passes: list[str] = []
+        """The code of those that have ended. Each becomes a function of its own."""
+        self.has_crossed_passes = False
+        self._region = self._pass = Region(None, "pass")
 
     def fresh(self, prefix: str = "%v") -> str:
         return f"{prefix}{next(self._numbers)}"
@@ -106,8 +109,14 @@ class Builder:
                     self.sources[name] = [value.name]
                     region.exported[value] = Value(value.kind, name, value.varies, region.parent)
                 value = region.exported[value]
+            self.has_crossed_passes |= region.parent is None
             region = region.parent
         return value
+
+    def end_pass(self) -> None:
+        self.passes.append(self.text())
+        self._pass.is_open, self.lines = False, []
+        self._region = self._pass = Region(None, "pass")
 
     def operand(self, value: Value) -> _Operand:
         return _Operand(self.type(value.kind, value.varies), self._visible(value).name)
@@ -174,7 +183,7 @@ class Builder:
         name = self.fresh()
         self.entry.append(f"{name} = alloca [{size} x i8], align 64")
         self.stack_bytes += size
-        return Value(POINTER, name)
+        return Value(POINTER, name, False, self._pass)
 
     def offset(self, pointer: Value, index: Value | int, size: int) -> Value:
         """The address of item number `index`, where each takes `size` bytes."""
@@ -197,11 +206,12 @@ class Builder:
     def skipped_unless(self, mask: Value) -> Iterator[None]:
         """Jump over the code inside if no lane needs it, unless it is cheap."""
         start, needed = len(self.lines), self.operand(mask)
-        region = self._region = Region(self._region, self.fresh("if"))
+        outer = self._region
+        region = self._region = Region(outer, self.fresh("if"))
         try:
             yield
         finally:
-            self._region, region.is_open = region.parent, False
+            self._region, region.is_open = outer, False
             cost = len(self.lines) - start
             if cost > (_CHEAP_LINES if mask.varies else 2):
                 inside, self.lines[start:] = self.lines[start:], []

@@ -2,7 +2,7 @@
 
 import ast
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -64,7 +64,7 @@ class Fault(NamedTuple):
 
 @dataclass
 class Lessons:
-    """What one pass over a program learns for the next. The last pass learns nothing."""
+    """What one reading of a program learns for the next. The last one learns nothing."""
 
     shapes: dict[Any, Any] = field(default_factory=dict)
     """Of the variables that a loop carries."""
@@ -73,6 +73,10 @@ class Lessons:
     """The lists whose items are assigned to, and so live in memory."""
     replaced: dict[Any, set[tuple[str, int]]] = field(default_factory=dict)
     """What each loop adds to `Lanes.replaced`."""
+    has_passes: bool = True
+    """False if a local variable would have to outlive `new_pass`."""
+    carried: set[str] = field(default_factory=set)
+    """What is `drawn` in one pass of the kernel and read in a later one."""
     unread: set[str] = field(default_factory=set)
     is_new: bool = False
 
@@ -335,27 +339,26 @@ class Lanes(Builder):
     def gather(self, kind: Kind, start: Value, indices: Value, place: str = "") -> Value:
         """Each lane's own item of an array. Every index must be in range, in idle lanes too."""
         kept = INT if kind is BOOL else kind
-        gathered = Value(kept, "poison", True)
+        wide = max(kept, INT)
+        gathered = Value(wide, "poison", True)
         for lane, index in enumerate(self._each_lane(indices)):
             item = self.load(kept, False, self.offset(start, index, kept.bytes), place)
             template = f"insertelement {{0}}, {{1}}, i32 {lane}"
-            gathered = self.raw(kept, True, template, gathered, item)
-        return self.cast(gathered, kind)
+            gathered = self.raw(wide, True, template, gathered, self.cast(item, wide))
+        return self.cast(gathered, BOOL) if kind is BOOL else gathered
 
     def scatter(self, values: Value, start: Value, indices: Value, place: str) -> None:
         values = self.cast(values, INT) if values.kind is BOOL else values
         for value, index in zip(self._each_lane(values), self._each_lane(indices), strict=True):
             self.store(value, self.offset(start, index, values.kind.bytes), place)
 
-    def _each_lane(self, value: Value) -> list[Value]:
+    def _each_lane(self, value: Value) -> Iterator[Value]:
         """By way of memory, which is quicker than taking a vector apart."""
         room, size = self.room(self.width * value.kind.bytes), value.kind.bytes
         self.do("store volatile {0}, {1}, align 64", self.spread(value), room, changes=room.name)
         template = f"load volatile {{t}}, {{0}}, align {size}"
-        return [
-            self.raw(value.kind, False, template, self.offset(room, lane, size))
-            for lane in range(self.width)
-        ]
+        for lane in range(self.width):
+            yield self.raw(value.kind, False, template, self.offset(room, lane, size))
 
     def lane_numbers(self) -> Value:
         return Value(INT, f"<{', '.join(f'i32 {lane}' for lane in range(self.width))}>", True)

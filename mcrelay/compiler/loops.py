@@ -302,7 +302,7 @@ class Loop:
 
 
 def unrolling(lanes: Lanes, site: Any, error: RefusedError) -> RefusedError:
-    """The error to raise, having asked the next pass to unroll a loop if this one did not."""
+    """The error to raise, having asked the next reading to unroll a loop if this one did not."""
     if site in lanes.lessons.unrolled:
         return error
     lanes.lessons.unrolled.add(site)

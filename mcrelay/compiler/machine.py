@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +49,8 @@ def _target_machine() -> Any:
     binding.initialize_native_asmprinter()
     target = binding.Target.from_triple(binding.get_process_triple())
     name, features = processor()
+    if processor().has("avx512bw"):  # with it, the masks of two registers are joined and split
+        features += ",-avx512bw"
     relocation = "static" if target.name.startswith("x86") else "default"
     return target.create_target_machine(name, features, 3, relocation, "jitdefault", jit=True)
 
@@ -68,6 +71,16 @@ def optimised(text: str, machine: Any) -> Any:
     return module
 
 
+@contextlib.contextmanager
+def _in_written_order() -> Iterator[None]:
+    """LLVM would finish one register's sums before the other's. Taking turns is faster."""
+    binding.set_option("", "-enable-misched=false")
+    try:
+        yield
+    finally:
+        binding.set_option("", "-enable-misched=true")
+
+
 def _folder() -> Path:
     """Where Numba keeps its own."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
@@ -83,7 +96,9 @@ def _machine_code(text: str, key: str) -> bytes:
     if code := cache.load(path):
         return code
     machine = _target_machine()
-    code = bytes(machine.emit_object(optimised(text, machine)))
+    module = optimised(text, machine)
+    with _in_written_order():
+        code = bytes(machine.emit_object(module))
     cache.save(path, code)
     with contextlib.suppress(OSError):
         for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MOST_FILES]:

@@ -22,6 +22,7 @@ from mcrelay.model.part import Derived, Part, fields_of
 
 TOTAL = "total:"
 """Begins the name of each total in a block."""
+PENDING = "pending:"
 NOTES, NOTED_LANES = Value(POINTER, "%notes"), Value(LONG, "%noted")
 FIRST_LANE, STEP = Value(LONG, "%lane"), Value(LONG, "%step")
 _MOST_ON_THE_STACK, _MOST_TOTALS = 32, 256
@@ -83,8 +84,10 @@ class Parts(Lanes):
     ) -> None:
         super().__init__(declarations.layout.width, real, inputs, lessons)
         self.declared = declarations
-        self.pending: dict[str, Value] = {}
+        self.pending: dict[str, None] = {}
         """Small counts, which wait in 32 bits until the kernel ends."""
+        self._on_the_stack: set[str] = set()
+        self._first_written: dict[str, int] = {}
         self._parts: dict[int, Live] = {}
 
     def kind_for(self, declared: type) -> Kind:
@@ -127,10 +130,13 @@ class Parts(Lanes):
         kind = self.kind_for(field.kind)
         if name == "_slot":
             declared.optional.add(name)
-        if field.is_drawn and not declared.keeps_drawn and math.prod(shape) <= _MOST_ON_THE_STACK:
+        is_kept = declared.keeps_drawn or name in self.lessons.carried
+        if field.is_drawn and not is_kept and math.prod(shape) <= _MOST_ON_THE_STACK:
+            self._on_the_stack.add(name)
             room = self.room(math.prod(shape) * self.width * max(kind.bytes, 4))
+            room = Value(POINTER, room.name)  # each pass has its own
             array, inside, self.lines = Array(name, kind, shape, room), self.lines, self.entry
-            array.clear(self)  # `start` may read it
+            self._clear(array)  # `start` may read it
             self.lines = inside
             return Row(array)
         if not (isinstance(field.start, int) and field.start == 0):
@@ -196,7 +202,27 @@ class Parts(Lanes):
     def clear_drawn(self, live: Live) -> None:
         for name, field in fields_of(type(live.handle.value)).items():
             if field.is_drawn:
-                live.places[name].array.clear(self)
+                self._clear(live.places[name].array)
+
+    def _clear(self, array: Array) -> None:
+        if not (array.shape and self.trusts_indices):  # our own models fill their arrays whole
+            array.clear(self)
+
+    def new_pass(self) -> None:
+        is_outermost = self.mask is True and self._region is self._pass and not self.loops
+        if is_outermost and self.lessons.has_passes:
+            self.end_pass()
+
+    def store(self, value: Value, pointer: Value, place: str) -> None:
+        self._first_written.setdefault(place, len(self.passes))
+        super().store(value, pointer, place)
+
+    def load(self, kind: Kind, varies: bool, pointer: Value, place: str = "") -> Value:
+        is_earlier = self._first_written.get(place, math.inf) < len(self.passes)
+        if is_earlier and place in self._on_the_stack:
+            self.lessons.carried.add(place)
+            self.lessons.is_new = True
+        return super().load(kind, varies, pointer, place)
 
     def _total(self, name: Any) -> Array:
         name = self.fixed(name, "a metric's name")
@@ -210,9 +236,9 @@ class Parts(Lanes):
         return Array(TOTAL + name, DOUBLE, (), BLOCK, layout.add(TOTAL + name, DOUBLE, ()))
 
     def _pending(self, total: Array) -> Array:
-        if total.name not in self.pending:
-            self.pending[total.name] = self.room(4 * self.width)
-        return Array(total.name, INT, (), self.pending[total.name])
+        self.pending[total.name] = None
+        name = PENDING + total.name
+        return Array(total.name, INT, (), BLOCK, self.declared.layout.add(name, INT, ()))
 
     def add(self, live: Live, name: Any, amount: Any) -> None:
         if isinstance(name, Either):
@@ -252,6 +278,7 @@ class Parts(Lanes):
             else:
                 updated = unchecked(self, "add", held, new, DOUBLE)
             total.store(self, (), updated, True)
+            self._pending(total).store(self, (), 0, True)
 
     def _flattened(self, value: Any) -> tuple[list[Value], tuple[int, ...]]:
         if isinstance(value, Either) or is_number(self, value):

@@ -93,15 +93,24 @@ def _leading_zeros(lanes: Lanes, word: Value) -> Value:
     return lanes.cast(lanes.emit(INT, "call {t} @llvm.smax({0}, {1})", zeros, lanes.value(0)), WORD)
 
 
-def _row_of(lanes: Lanes, table: Any, row: Any) -> tuple[Value, Value]:
+def _row_of(lanes: Lanes, table: Any, row: Any) -> tuple[Value, ...]:
     pairs, row = Table.of(lanes, lanes.lower(table)), lanes.value(row)
     assert pairs
     if lanes.mask is not True:
         row = lanes.merge(lanes.mask, row, 0)
     both = pairs.fetch(lanes, LONG, row)
-    halves = both, unchecked(lanes, "lshr", both, 32, LONG)
-    first, second = (_bits_as(lanes, lanes.cast(half, INT), SINGLE) for half in halves)
-    return first, second
+    if not both.varies:
+        halves = both, unchecked(lanes, "lshr", both, 32, LONG)
+        return tuple(_bits_as(lanes, lanes.cast(half, INT), SINGLE) for half in halves)
+    numbers = f"<{2 * lanes.width} x float>"
+    mixed = lanes.raw(SINGLE, True, f"bitcast {{0}} to {numbers}", both)
+
+    def every_other(first: int) -> Value:
+        order = ", ".join(f"i32 {2 * lane + first}" for lane in range(lanes.width))
+        shuffle = f"shufflevector {numbers} {{0.name}}, {numbers} poison"
+        return lanes.raw(SINGLE, True, f"{shuffle}, <{lanes.width} x i32> <{order}>", mixed)
+
+    return every_other(0), every_other(1)
 
 
 def _in_c(name: str) -> Callable[..., Value]:

@@ -57,7 +57,7 @@ class Queues:
 
         self.name, self.shape, self.capacity, self.kinds = name, shape, capacity, kinds
         self.packet: Any = namedtuple("Packet", list(kinds), rename=True)  # type: ignore[misc]
-        self.packet.__bool__ = lambda _: True  # even with no fields
+        setattr(self.packet, "__bool__", lambda _: True)  # noqa: B010 (even with no fields)
         kept = {field: kind for field, kind in kinds.items() if f"{name}.{field}" not in unread}
         self.depth, self.is_ring = depth, depth > _SHIFT_DEPTHS[-1] and bool(kept)
         self.lengths = array("", INT)

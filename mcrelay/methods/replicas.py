@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.compiler.blocks import Blocks
-from mcrelay.compiler.program import MOST_STEPS, Entry, Program, compiled
+from mcrelay.compiler.kernel import MOST_STEPS
+from mcrelay.compiler.program import Entry, Program, compiled
 from mcrelay.methods.deployment import Agent, Deployment, Notes, Start
 from mcrelay.model import slot
 from mcrelay.progress import Progress

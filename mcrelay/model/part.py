@@ -9,7 +9,7 @@ from numpy import float32, uint32
 
 from mcrelay.kernels.words import LOG_2, advance, octaves, quarter_sine, unit
 from mcrelay.model.fading_laws import along, quantile_lines
-from mcrelay.model.fields import Field, NoStateError, state
+from mcrelay.model.fields import Field, NoStateError, drawn, state
 
 _ROUNDING = 1e-5
 _LAST_SINGLE = 1 - 2.0**-24
@@ -57,6 +57,13 @@ class Part:
                 setattr(cls, name, Derived(member.func))
 
 
+def new_pass() -> None:
+    """Let other blocks of lanes catch up here, so that their long chains of sums overlap.
+
+    It does nothing in a branch or a long loop, or if a local variable is kept across it.
+    """
+
+
 def _linear(mean: float) -> float:
     if not mean >= 0:
         raise ValueError(f"a mean must be linear, and not negative; this is {mean}")
@@ -67,6 +74,7 @@ class Draws(Part):
     """A part with a random stream of its own in each network."""
 
     _stream = state(uint32, 4, grows=True)
+    _depth = drawn(float)
 
     def _word(self) -> uint32:
         stream = self._stream
@@ -76,6 +84,11 @@ class Draws(Part):
 
     def _octaves(self) -> Any:
         return octaves(self._word())
+
+    def _along(self, lines: Any) -> float:
+        self._depth = self._octaves()
+        new_pass()
+        return float(along(lines, float32(self._depth)))
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
         """Strictly between 0 and 1 by default, in steps of 2⁻³²."""
@@ -115,8 +128,8 @@ class Draws(Part):
 
     def nakagami(self, m: float, mean: float = 1.0) -> float:
         """A link's SNR, not its amplitude, under Nakagami-m fading. `m` is from 0.5 to 100."""
-        return _linear(mean) * float(along(quantile_lines(m, 0.0), self._octaves()))
+        return self._along(quantile_lines(m, 0.0)) * _linear(mean)
 
     def rician(self, k: float, mean: float = 1.0) -> float:
         """A link's SNR under Rician fading, with a linear K-factor from 0 to 100."""
-        return _linear(mean) * float(along(quantile_lines(1.0, k), self._octaves()))
+        return self._along(quantile_lines(1.0, k)) * _linear(mean)

@@ -15,7 +15,7 @@ from mcrelay.kernels.links import INSECURE, UNRELIABLE, USABLE, af_snr
 from mcrelay.kernels.outcomes import SUCCESS, outcome
 from mcrelay.kernels.words import LOG_2, octaves, polynomial
 from mcrelay.model.fields import drawn, queue
-from mcrelay.model.part import Draws
+from mcrelay.model.part import Draws, new_pass
 from mcrelay.model.slot import Chooser
 from mcrelay.relay.parameters import RD, RE, SR
 from mcrelay.relay.scenario import Scenario
@@ -54,6 +54,8 @@ class MaxLinkShortcut(Scenario):
     best = drawn(int)
     best_word = drawn(uint32)
     best_limit = drawn(uint32)
+    snr = drawn(float)
+    new_limit = drawn(uint32)
     heard = drawn(float)
     """The one link of the eavesdropper's that is drawn: that from the chosen relay."""
 
@@ -86,8 +88,8 @@ class MaxLinkShortcut(Scenario):
     def state_of(self, word: uint32, limit: uint32, heard: float) -> int:
         return UNRELIABLE if word >= limit else INSECURE if heard > self.leak_snr else USABLE
 
-    def draw(self) -> None:
-        best, least, limit = 0, _WEAKEST, self.needed
+    def find_best(self) -> None:
+        best, least, limit, held = 0, _WEAKEST, self.needed, 0
         for k in range(self.relays):
             fill = len(self.packets[k])
             self.words[SR][k], self.words[RD][k] = sr, rd = self._word(), self._word()
@@ -95,24 +97,31 @@ class MaxLinkShortcut(Scenario):
                 best, least = k, sr
             if fill > 0 and rd < least:
                 best, least, limit = self.relays + k, rd, self.limit(k)
+            held += fill
+            self.count_stall(k)
         self.best, self.best_word, self.best_limit = best, least, limit
+        self.count("held", held)
+
+    def draw(self) -> None:
+        self.find_best()
+        if self.relaying == "af":
+            new_pass()
+            # Eq. 6 is symmetric, so one sum gives a new packet's need, or the head packet's SNR.
+            self.snr = self.across(self.best_limit if self.best >= self.relays else self.best_word)
+            new_pass()
         self.heard = self.exponential(self.means[RE][0])
+        if self.relaying == "af":
+            new_pass()
+            self.new_limit = word_at(self.snr * (1 / self.octave))
+        new_pass()
 
     def play(self, action: int) -> None:
-        held = 0
-        for k in range(self.relays):
-            held += len(self.packets[k])
-            self.count_stall(k)
-        forwards, heard, new_limit = action >= self.relays, self.heard, self.needed
-        if self.relaying == "af":
-            # Eq. 6 is symmetric, so one sum gives a new packet's need, or the head packet's SNR.
-            snr = self.across(self.best_limit if forwards else self.best_word)
-            heard, new_limit = af_snr(snr, heard), word_at(snr * (1 / self.octave))
-        limit = self.best_limit if forwards else self.needed
-        state = self.state_of(self.best_word, limit, heard if forwards else 0.0)
-        self.tally(outcome(state, True), action, held)
+        forwards = action >= self.relays
+        heard = af_snr(self.snr, self.heard) if self.relaying == "af" else self.heard
+        limit, heard = (self.best_limit, heard) if forwards else (self.needed, 0.0)
+        self.tally(outcome(self.state_of(self.best_word, limit, heard), True), action, 0)
         if self.outcome == SUCCESS and not forwards:
-            self.packets[action].push(limit=new_limit, born=self._slot)
+            self.packets[action].push(limit=self.new_limit, born=self._slot)
         if self.outcome == SUCCESS and forwards:
             self.packets[action - self.relays].pop()
         self.drop_stalled()

@@ -11,6 +11,7 @@ from mcrelay.kernels.outcomes import (
     outcome,
 )
 from mcrelay.model.fields import drawn, queue, state
+from mcrelay.model.part import new_pass
 from mcrelay.relay.parameters import RD, RE, SR, Parameters
 
 
@@ -58,24 +59,23 @@ class Network(Parameters):
         for k in range(self.relays):
             for hop in (SR, RD, RE):
                 self.snrs[hop][k] = self.draw_link(hop, k)
+        new_pass()
         for k in range(self.relays):
             snrs = self.snrs[SR][k], self.snrs[RD][k], self.snrs[RE][k], self.source_overheard()
             self.states[k], self.states[self.relays + k] = self.link_states(k, *snrs)
 
     def play(self, action: int) -> None:
         """Actions 0 to K - 1 receive at a relay, K to 2K - 1 forward from one, and 2K idles."""
-        state, available, snr, held = UNRELIABLE, False, 0.0, 0
+        state, fill, snr, held = UNRELIABLE, 0, 0.0, 0
         for k in range(self.relays):
-            fill = len(self.packets[k])
-            held += fill
+            held += len(self.packets[k])
             self.count_stall(k)
             if action == k:
-                state, available = self.states[k], is_available(RECEIVE, fill, self.buffer)
-                snr = self.snrs[SR][k]
+                state, fill, snr = self.states[k], len(self.packets[k]), self.snrs[SR][k]
             if action == self.relays + k:
-                state = self.states[self.relays + k]
-                available = is_available(FORWARD, fill, self.buffer)
-        self.tally(outcome(state, available), action, held)
+                state, fill = self.states[self.relays + k], len(self.packets[k])
+        hop = RECEIVE if action < self.relays else FORWARD
+        self.tally(outcome(state, is_available(hop, fill, self.buffer)), action, held)
         if self.outcome == SUCCESS:
             self.move(action, snr)
         self.drop_stalled()

@@ -10,6 +10,7 @@ from mcrelay.learn.dense import Dense
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
 from mcrelay.model.fields import drawn
+from mcrelay.model.part import new_pass
 from mcrelay.model.slot import Chooser
 from mcrelay.relay import tabulating
 from mcrelay.relay.exact.space import equal_relays, index_terms
@@ -33,11 +34,18 @@ def state_index(net: Any) -> int:
 
 
 class ByTable(Chooser):
+    index = drawn(int)
+    action = drawn(int)
+
     def __init__(self, table: NDArray[np.uint8]) -> None:
         self.table = table
 
     def choose(self, net: Any) -> int:
-        return self.table[state_index(net)]
+        self.index = state_index(net)
+        new_pass()
+        self.action = self.table[self.index]
+        new_pass()
+        return self.action
 
 
 class ByNetwork(Chooser):

@@ -7,6 +7,8 @@ from mcrelay.compiler.library import call_out, number, stop
 from mcrelay.kernels.links import USABLE
 from mcrelay.kernels.outcomes import FORWARD, NEVER, RECEIVE, beats
 from mcrelay.kernels.words import unit
+from mcrelay.model.fields import drawn
+from mcrelay.model.part import new_pass
 from mcrelay.model.rule import Rule
 from mcrelay.model.slot import Chooser, looking, with_numpy_semantics
 from mcrelay.relay.rules.faults import fault, fields_read
@@ -40,6 +42,8 @@ class ByRule(Chooser):
 class Scoring(ByRule):
     """Takes the available link with the highest score."""
 
+    action = drawn(int)
+
     def score(self, net: Any, link: LaneLink) -> float:
         if not is_open(net, link.hop, link.relay, self.usable_only):
             return NEVER
@@ -60,7 +64,9 @@ class Scoring(ByRule):
                     else beats(score, snr, best_score, best_snr)
                 ):
                     action, best_score, best_snr = hop * net.relays + k, score, snr
-        return action
+        self.action = action
+        new_pass()
+        return self.action
 
 
 class WholeNetwork(ByRule):
