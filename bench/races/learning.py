@@ -24,7 +24,7 @@ def tables():
 
 def networks():
     # Every network of one size costs the same a slot, so a short training will do. But a poor
-    # policy is slow to settle, so these rows leave out the pilot and the warm-up.
+    # policy is slow to settle, so this row leaves out the pilot and the warm-up.
     policy = mcrelay.train(mcrelay.Scenario(**LARGE), "dql-paper", episodes=20)
     widths = policy.network.sizes
 
@@ -35,8 +35,8 @@ def networks():
     title = f"dql-paper, K = L = 8 / products of {'-'.join(map(str, widths))}"
     ours = steady_rate(policy, SLOTS / 5, **LARGE)
     compare(title, ours, products_rate, RATE, 3, Target(">=", 0.5))
-    policy = mcrelay.train(DEFAULT, "dql", episodes=500)
-    against_max_link("dql's network, af", steady_rate(policy, SLOTS / 10), target=None)
+    policy = mcrelay.train(DEFAULT, "dql")
+    against_max_link("dql's network, af", rate(policy, SLOTS / 5), target=None)
 
 
 def training():

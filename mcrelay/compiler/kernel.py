@@ -10,7 +10,7 @@ from mcrelay.compiler.parts import Parts
 
 MOST_STEPS = 2**14
 """In one call of a kernel, so that its pending counts stay within 32 bits."""
-_GROUP_BYTES, _GROUP_LANES = 2**15, 128
+_GROUP_BYTES, _GROUP_LANES = 2**15, 256
 """Blocks take turns in groups, so that one works while another waits. A group fits the cache."""
 
 _PASS = """\

@@ -143,6 +143,11 @@ class Lanes(Builder):
             self._read[index], self.lines = Value(kind, value.name), inside
         return self._read[index]
 
+    @property
+    def one(self) -> Any:
+        """To add in some lanes. If LLVM knew its value, AVX-512 would take two steps for that."""
+        return self.inputs.derive(int, 1) if self.width > 16 else 1
+
     def lower(self, value: Any) -> Any:
         """An input as a `Value` if it is a number, and as None if it is that."""
         if not isinstance(value, Input):

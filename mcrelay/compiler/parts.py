@@ -205,7 +205,8 @@ class Parts(Lanes):
                 self._clear(live.places[name].array)
 
     def _clear(self, array: Array) -> None:
-        if not (array.shape and self.trusts_indices):  # our own models fill their arrays whole
+        is_set_anew = array.shape or array.name in self.lessons.carried  # in our own models
+        if not (is_set_anew and self.trusts_indices):
             array.clear(self)
 
     def new_pass(self) -> None:
@@ -251,7 +252,7 @@ class Parts(Lanes):
         if (is_small and not self.loops) or (self.mode is Mode.OURS and not kind.is_float):
             total = self._pending(total)
         if kind is BOOL and isinstance(amount, Value):
-            mask, amount = self.both(mask, amount), 1
+            mask, amount = self.both(mask, amount), self.one
         updated = unchecked(self, "add", total.load(self, ()), amount, total.kind)
         if kind.is_float:
             self.declared.fractional.add(total.name)

@@ -179,7 +179,9 @@ class QueueRow:
         def add(queue: QueueRow, mask: Mask) -> None:
             length = queue.length(lanes)
             queue._write(lanes, length, values, mask)
-            queues.lengths.store(lanes, queue.indices, unchecked(lanes, "add", length, 1), mask)
+            queues.lengths.store(
+                lanes, queue.indices, unchecked(lanes, "add", length, lanes.one), mask
+            )
 
         self._each_queue(lanes, add, lanes.mask)
 
@@ -190,7 +192,8 @@ class QueueRow:
 
         def remove(queue: QueueRow, mask: Mask) -> None:
             at = queue.indices
-            queues.lengths.store(lanes, at, unchecked(lanes, "sub", queue.length(lanes), 1), mask)
+            shorter = unchecked(lanes, "sub", queue.length(lanes), lanes.one)
+            queues.lengths.store(lanes, at, shorter, mask)
             if queues.is_ring:
                 behind = queue._ring_place(lanes, 1)
                 for field, near in queues.near.items():

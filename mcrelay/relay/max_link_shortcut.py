@@ -69,9 +69,11 @@ class MaxLinkShortcut(Scenario):
         """The word below which one link reaches the threshold."""
         return uint32(min(2**32 * math.exp(-self.threshold_snr / self.means[SR][0]), 2**32 - 1))
 
-    def across(self, word: uint32) -> float:
-        """Eq. 6, solved for one hop: the SNR that it needs if the other has this word."""
-        snr = self.octave * octaves(word)
+    def snr_of(self, word: uint32) -> float:
+        return self.octave * octaves(word)
+
+    def across(self, snr: float) -> float:
+        """Eq. 6, solved for one hop: the SNR that it needs if the other has this one."""
         margin = max(snr - self.threshold_snr, self.threshold_snr * 1e-12)
         return self.threshold_snr * ((snr + 1) / margin)
 
@@ -104,21 +106,23 @@ class MaxLinkShortcut(Scenario):
 
     def draw(self) -> None:
         self.find_best()
-        if self.relaying == "af":
+        is_af = self.relaying == "af"
+        if is_af:
+            new_pass()
+            self.snr = self.snr_of(self.best_limit if self.best >= self.relays else self.best_word)
             new_pass()
             # Eq. 6 is symmetric, so one sum gives a new packet's need, or the head packet's SNR.
-            self.snr = self.across(self.best_limit if self.best >= self.relays else self.best_word)
-            new_pass()
+            self.snr = self.across(self.snr)
         self.heard = self.exponential(self.means[RE][0])
-        if self.relaying == "af":
+        if is_af:
             new_pass()
+            self.heard = af_snr(self.snr, self.heard)
             self.new_limit = word_at(self.snr * (1 / self.octave))
         new_pass()
 
     def play(self, action: int) -> None:
         forwards = action >= self.relays
-        heard = af_snr(self.snr, self.heard) if self.relaying == "af" else self.heard
-        limit, heard = (self.best_limit, heard) if forwards else (self.needed, 0.0)
+        limit, heard = (self.best_limit, self.heard) if forwards else (self.needed, 0.0)
         self.tally(outcome(self.state_of(self.best_word, limit, heard), True), action, 0)
         if self.outcome == SUCCESS and not forwards:
             self.packets[action].push(limit=self.new_limit, born=self._slot)
@@ -131,12 +135,13 @@ class MaxLinkShortcut(Scenario):
         states = [0] * self.links
         for k in range(self.relays):
             sr, rd, limit = self.words[SR][k], self.words[RD][k], self.needed
-            unseen = spare.exponential(self.means[RE][0])
-            heard = self.heard if action == self.relays + k else unseen
+            heard = spare.exponential(self.means[RE][0])
             if self.relaying == "af":
-                if_received = word_at(self.across(sr) * (1 / self.octave))
+                if_received = word_at(self.across(self.snr_of(sr)) * (1 / self.octave))
                 limit = self.limit(k) if self.packets[k] else if_received
-                heard = af_snr(self.across(limit), heard)
+                heard = af_snr(self.across(self.snr_of(limit)), heard)
+            if action == self.relays + k:
+                heard = self.heard
             states[k] = self.state_of(sr, self.needed, 0.0)
             states[self.relays + k] = self.state_of(rd, limit, heard)
         return states
