@@ -7,7 +7,7 @@ import numpy as np
 
 from mcrelay.compiler.blocks import Blocks
 from mcrelay.compiler.program import Program
-from mcrelay.kernels.words import octaves
+from mcrelay.kernels.words import LOG_2, octaves
 from mcrelay.methods.replicas import Replicas
 from mcrelay.model.fields import state
 from mcrelay.model.model import Model
@@ -33,8 +33,9 @@ class WordTracer(RelayTracer):
 
     def chosen(self, net, action):
         super().chosen(net, action)
-        snrs = [[net.octave * octaves(word) for word in words] for words in net.words]
-        heard = [net.heard if action == net.relays + k else -1.0 for k in range(net.relays)]
+        snrs = [[net.means[0][0] * LOG_2 * octaves(word) for word in words] for words in net.words]
+        snr = net.means[2][0] * LOG_2 * octaves(net.heard)
+        heard = [snr if action == net.relays + k else -1.0 for k in range(net.relays)]
         note("seen", [*snrs, heard])
         note("true", [*snrs, heard])
         note("se", [0.0, 0.0])

@@ -42,8 +42,22 @@ def test_both_ways_count_alike(changes, monkeypatch):
     assert words["sop"].any()
 
 
+@pytest.mark.parametrize("relaying", ["af", "df"])
+@pytest.mark.parametrize("changes", [{"secrecy_rate": 0}, {"eavesdropper": False}])
+def test_what_cannot_leak_never_does(changes, relaying):
+    scenario = Scenario(gain_re_db=40, relaying=relaying, **changes)
+    assert isinstance(deploy("max-link", scenario).model, MaxLinkShortcut)
+    assert not simulate(scenario, "max-link").counts["sop"].any()
+
+
 @pytest.mark.parametrize(
-    "changes", [{"snr_db": 60}, {"gain_sr_db": 29}, {"gain_re_db": [1, 2, 3]}, {"nakagami_m": 2}]
+    "changes",
+    [
+        {"snr_db": 60},
+        {"gain_sr_db": 29},
+        {"gain_re_db": [1, 2, 3]},
+        {"nakagami_m": 2},
+    ],
 )
 def test_other_scenarios_take_the_usual_way(changes):
     assert not isinstance(deploy("max-link", Scenario(**changes)).model, MaxLinkShortcut)

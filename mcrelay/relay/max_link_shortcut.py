@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint32
 
-from mcrelay.kernels.links import INSECURE, UNRELIABLE, USABLE, af_snr
+from mcrelay.kernels.links import INSECURE, UNRELIABLE, USABLE
 from mcrelay.kernels.outcomes import SUCCESS, outcome
 from mcrelay.kernels.words import LOG_2, octaves, polynomial
 from mcrelay.model.fields import drawn, queue
@@ -20,6 +20,8 @@ from mcrelay.model.slot import Chooser
 from mcrelay.relay.parameters import RD, RE, SR
 from mcrelay.relay.scenario import Scenario
 
+_Curve = tuple[float, float, float]
+"""a, b and c in a (x + b) / (x + c), which takes one link's octaves to those that another needs."""
 _WEAKEST = uint32(2**32 - 1)
 _MOST_HEADROOM = 2**14
 """With a mean SNR over so many thresholds, a word is too coarse to give a packet's SNR back."""
@@ -39,6 +41,16 @@ def word_at(depth: Any) -> Any:
     return uint32(int32(below_whole)) >> uint32(whole)
 
 
+def along(curve: _Curve, depth: float) -> float:
+    scale, above, below = curve
+    return scale * ((depth + above) / max(depth + below, 1e-30))
+
+
+def state_of(word: uint32, limit: uint32, heard: uint32, leaking: uint32) -> int:
+    """`heard` is made odd, as in `octaves`, so that no word reaches an infinite SNR."""
+    return UNRELIABLE if word >= limit else INSECURE if heard | uint32(1) < leaking else USABLE
+
+
 def suits(scenario: Scenario) -> bool:
     links, heard = {*scenario.mean_snr("sr"), *scenario.mean_snr("rd")}, {*scenario.mean_snr("re")}
     is_fine = scenario.relaying == "af" and max(links) <= _MOST_HEADROOM * scenario.threshold_snr
@@ -51,31 +63,45 @@ class MaxLinkShortcut(Scenario):
 
     packets = queue("buffer", "relays", limit=uint32, born=int, overheard=bool)
     words = drawn(uint32, 2, "relays")
+    heard = drawn(uint32)
+    """The one link of the eavesdropper's that is drawn: that from the chosen relay."""
     best = drawn(int)
     best_word = drawn(uint32)
     best_limit = drawn(uint32)
-    snr = drawn(float)
-    new_limit = drawn(uint32)
-    heard = drawn(float)
-    """The one link of the eavesdropper's that is drawn: that from the chosen relay."""
+    depth = drawn(float)
+    next_limit = drawn(uint32)
+    """That of the packet which arrives, or the eavesdropper's for the packet which leaves."""
 
-    @property
-    def octave(self) -> float:
-        """The SNR of one."""
-        return float(self.means[SR][0]) * LOG_2
+    def in_octaves(self, snr: float, hop: int) -> float:
+        mean = float(self.means[hop][0])
+        return snr / (mean * LOG_2) if mean else math.inf
+
+    def word_for(self, snr: float, hop: int) -> uint32:
+        """That below which a link reaches this SNR."""
+        return uint32(min(2 ** (32 - self.in_octaves(snr, hop)), 2**32 - 1))
 
     @property
     def needed(self) -> uint32:
-        """The word below which one link reaches the threshold."""
-        return uint32(min(2**32 * math.exp(-self.threshold_snr / self.means[SR][0]), 2**32 - 1))
+        return self.word_for(self.threshold_snr, SR)
 
-    def snr_of(self, word: uint32) -> float:
-        return self.octave * octaves(word)
+    @property
+    def leaking(self) -> uint32:
+        return self.word_for(self.leak_snr, RE)
 
-    def across(self, snr: float) -> float:
-        """Eq. 6, solved for one hop: the SNR that it needs if the other has this one."""
-        margin = max(snr - self.threshold_snr, self.threshold_snr * 1e-12)
-        return self.threshold_snr * ((snr + 1) / margin)
+    @property
+    def to_deliver(self) -> _Curve:
+        """Eq. 6, solved for the second hop, from the first."""
+        threshold = self.in_octaves(self.threshold_snr, SR)
+        return threshold, self.in_octaves(1.0, SR), -threshold
+
+    @property
+    def to_overhear(self) -> _Curve:
+        """Eq. 6, solved for the eavesdropper's link, from what the second hop needs."""
+        threshold, leak = self.threshold_snr, self.leak_snr
+        if leak >= threshold:  # at a secrecy rate of 0
+            return math.inf, 0.0, 0.0
+        scale = self.in_octaves(leak * (threshold + 1) / (threshold - leak), RE)
+        return scale, 0.0, self.in_octaves(threshold * (leak + 1) / (threshold - leak), SR)
 
     def stored(self, snrs: Any) -> dict[str, Any]:
         needed = self.threshold_snr * (snrs + 1.0) / np.maximum(snrs - self.threshold_snr, 1e-30)
@@ -86,9 +112,6 @@ class MaxLinkShortcut(Scenario):
 
     def is_undeliverable(self, k: int) -> bool:
         return self.words[RD][k] >= self.limit(k)
-
-    def state_of(self, word: uint32, limit: uint32, heard: float) -> int:
-        return UNRELIABLE if word >= limit else INSECURE if heard > self.leak_snr else USABLE
 
     def find_best(self) -> None:
         best, least, limit, held = 0, _WEAKEST, self.needed, 0
@@ -104,28 +127,29 @@ class MaxLinkShortcut(Scenario):
         self.best, self.best_word, self.best_limit = best, least, limit
         self.count("held", held)
 
+    def find_next_limit(self) -> None:
+        new_pass()
+        self.depth = octaves(self.best_limit if self.best >= self.relays else self.best_word)
+        new_pass()
+        curve = self.to_overhear if self.best >= self.relays else self.to_deliver
+        self.depth = along(curve, self.depth)
+        new_pass()
+        self.next_limit = word_at(self.depth)
+
     def draw(self) -> None:
         self.find_best()
-        is_af = self.relaying == "af"
-        if is_af:
-            new_pass()
-            self.snr = self.snr_of(self.best_limit if self.best >= self.relays else self.best_word)
-            new_pass()
-            # Eq. 6 is symmetric, so one sum gives a new packet's need, or the head packet's SNR.
-            self.snr = self.across(self.snr)
-        self.heard = self.exponential(self.means[RE][0])
-        if is_af:
-            new_pass()
-            self.heard = af_snr(self.snr, self.heard)
-            self.new_limit = word_at(self.snr * (1 / self.octave))
+        self.heard = self._word()
+        if self.relaying == "af":
+            self.find_next_limit()
         new_pass()
 
     def play(self, action: int) -> None:
         forwards = action >= self.relays
-        limit, heard = (self.best_limit, self.heard) if forwards else (self.needed, 0.0)
-        self.tally(outcome(self.state_of(self.best_word, limit, heard), True), action, 0)
+        leaking = self.next_limit if self.relaying == "af" else self.leaking
+        limit, leaking = (self.best_limit, leaking) if forwards else (self.needed, uint32(0))
+        self.tally(outcome(state_of(self.best_word, limit, self.heard, leaking), True), action, 0)
         if self.outcome == SUCCESS and not forwards:
-            self.packets[action].push(limit=self.new_limit, born=self._slot)
+            self.packets[action].push(limit=self.next_limit, born=self._slot)
         if self.outcome == SUCCESS and forwards:
             self.packets[action - self.relays].pop()
         self.drop_stalled()
@@ -134,16 +158,15 @@ class MaxLinkShortcut(Scenario):
         """For a trace. What the slot never drew comes from `spare`, so that no count changes."""
         states = [0] * self.links
         for k in range(self.relays):
-            sr, rd, limit = self.words[SR][k], self.words[RD][k], self.needed
-            heard = spare.exponential(self.means[RE][0])
+            sr, rd, limit, leaking = self.words[SR][k], self.words[RD][k], self.needed, self.leaking
+            unseen = spare._word()
+            heard = self.heard if action == self.relays + k else unseen
             if self.relaying == "af":
-                if_received = word_at(self.across(self.snr_of(sr)) * (1 / self.octave))
+                if_received = word_at(along(self.to_deliver, octaves(sr)))
                 limit = self.limit(k) if self.packets[k] else if_received
-                heard = af_snr(self.across(self.snr_of(limit)), heard)
-            if action == self.relays + k:
-                heard = self.heard
-            states[k] = self.state_of(sr, self.needed, 0.0)
-            states[self.relays + k] = self.state_of(rd, limit, heard)
+                leaking = word_at(along(self.to_overhear, octaves(limit)))
+            states[k] = USABLE if sr < self.needed else UNRELIABLE
+            states[self.relays + k] = state_of(rd, limit, heard, leaking)
         return states
 
 
