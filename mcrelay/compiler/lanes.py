@@ -359,6 +359,9 @@ class Lanes(Builder):
 
     def _each_lane(self, value: Value) -> Iterator[Value]:
         """By way of memory, which is quicker than taking a vector apart."""
+        if self.width == 1:
+            yield self.raw(value.kind, False, "extractelement {0}, i32 0", self.spread(value))
+            return
         room, size = self.room(self.width * value.kind.bytes), value.kind.bytes
         self.do("store volatile {0}, {1}, align 64", self.spread(value), room, changes=room.name)
         template = f"load volatile {{t}}, {{0}}, align {size}"

@@ -57,7 +57,7 @@ def _target_machine() -> Any:
 
 def _module(text: str, machine: Any) -> Any:
     module = binding.parse_assembly(text, binding.create_context())
-    module.triple, module.data_layout = binding.get_process_triple(), str(machine.target_data)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     return module
 
 

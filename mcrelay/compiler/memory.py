@@ -33,7 +33,7 @@ class Layout:
             shape = (self.width, *shape) if is_ring else (*shape, self.width)
             dtype = np.dtype(((INT if kind is BOOL else kind).dtype, shape))
             self.fields[name] = dtype, self.size
-            self.size += -(-dtype.itemsize // 64) * 64
+            self.size += -(-dtype.itemsize // (align := min(8 * self.width, 64))) * align
         return self.fields[name][1]
 
     @property
@@ -160,7 +160,7 @@ class Array:
 
     def clear(self, lanes: Lanes) -> None:
         size = math.prod(self.shape) * self._item_bytes * lanes.width
-        template = f"call void @llvm.memset(ptr align 64 {{0.name}}, i8 0, i64 {size}, i1 false)"
+        template = f"call void @llvm.memset(ptr align 4 {{0.name}}, i8 0, i64 {size}, i1 false)"
         lanes.do(template, self._address(lanes), changes=self.name)
 
 

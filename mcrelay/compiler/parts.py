@@ -40,6 +40,7 @@ class Declarations:
         """What is left out of the block if nothing reads it."""
         self.notes: dict[str, tuple[Kind, tuple[int, ...]]] = {}
         self.capacities: dict[str, Input] = {}
+        self.calls_out = False
         self.peaks: set[str] = set()
         self.fractional: set[str] = set()
         """The totals to which a float is added."""
@@ -305,6 +306,7 @@ class Parts(Lanes):
             self.store(self.spread(self.cast(row, SINGLE)), place, room.name)
         call = f"call void {{0.name}}({{1}}, i32 {len(rows)}, i32 {self.width})"
         self.do(call, self.read(address, POINTER), room, changes=room.name)
+        self.declared.calls_out = True
         self.work += 20 * len(rows) * self.repeats
         return self.load(SINGLE, True, room)
 

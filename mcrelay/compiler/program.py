@@ -24,8 +24,11 @@ _MOST_READINGS, _MOST_KEPT, _MOST_QUICK_WORK = 100, 200, 1000
 class Program:
     """Kernels that share one layout. They serve any parts for which `inputs` has values."""
 
-    def __init__(self, entries: Sequence[Entry], parts: Sequence[Any], keeps_drawn: bool) -> None:
+    def __init__(
+        self, entries: Sequence[Entry], parts: Sequence[Any], keeps_drawn: bool, width: int
+    ) -> None:
         self._entries, self._parts, self._keeps_drawn = entries, parts, keeps_drawn
+        self._width = width
         lessons, has_pruned = Lessons(), False
         for _ in range(_MOST_READINGS):
             lessons.is_new = False
@@ -62,14 +65,14 @@ class Program:
         processor, model = machine.processor(), self._parts[0]
         self.inputs, self.declared = (
             Inputs(self._parts),
-            Declarations(processor.width, self._keeps_drawn),
+            Declarations(self._width, self._keeps_drawn),
         )
         self.layout, translated = self.declared.layout, []
         for entry in self._entries:
             real = SINGLE if model.single_precision else DOUBLE
             lanes = Translator(self.declared, real, self.inputs, lessons)
             lanes.trusts_indices = all(map(is_ours, type(model).__mro__[:-1]))
-            lanes.counts_leading_zeros = processor.counts_leading_zeros
+            lanes.counts_leading_zeros = processor.counts_leading_zeros or self._width == 1
             try:
                 lanes.call(entry, *map(lanes.live, self.inputs.roots))
             except NoLaneError:
@@ -103,18 +106,23 @@ _LOCK = threading.RLock()
 
 
 def compiled(
-    entries: Sequence[Entry], parts: Sequence[Any], keeps_drawn: bool = False
+    entries: Sequence[Entry],
+    parts: Sequence[Any],
+    keeps_drawn: bool = False,
+    width: int | None = None,
 ) -> tuple[Program, list[Any]]:
     """A program for these parts, and its inputs' values.
 
-    With `keeps_drawn`, what one kernel draws is there for the next.
+    With `keeps_drawn`, what one kernel draws is there for the next. `width` is the lanes of a
+    block, by default as many as suit the processor.
     """
+    width = width or machine.processor().width
     with _LOCK:
-        known = _PROGRAMS.setdefault((*entries, *map(type, parts), keeps_drawn), [])
+        known = _PROGRAMS.setdefault((*entries, *map(type, parts), keeps_drawn, width), [])
         for program in known:
             if (values := program.inputs.values_for(parts)) is not None:
                 known.insert(0, known.pop(known.index(program)))
                 return program, values
-        program = Program(entries, parts, keeps_drawn)
+        program = Program(entries, parts, keeps_drawn, width)
         known[:] = [program, *known[:_MOST_KEPT]]
         return program, program.inputs.first_values
