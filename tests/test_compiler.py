@@ -288,3 +288,22 @@ def test_small_counts_do_not_wrap_in_a_long_call():
         lanes.blocks.run(slot.play_slot, 7_000_000)
         totals = lanes.blocks.totals()
     assert (totals["often"] == 320 * 7e6).all() and (totals["once"] == -8 * 7e6).all()
+
+
+@cases(
+    a_packet_moves_on_and_a_queue_is_cleared="""
+        self.one.push(tag=self.slot)
+        self.many[i].push(self.one.pop())
+        if self.many[i].full or x < 0.1:
+            self.many[i].clear()
+        self.a += sum(packet.tag for packet in self.many[0])
+    """,
+    a_table_is_interpolated="""
+        self.y += np.interp(4 * x - 1, [0, 0.5, 2], [1, 7, -3]) + np.interp(i, (0, 2), (5, 6))
+    """,
+    whole_draws="""
+        self.a += self.poisson(20 * i * x) + self.integer(i + 1)
+    """,
+)
+def test_queues_tables_and_draws(text):
+    assert_same(small(text))

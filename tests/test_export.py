@@ -72,6 +72,7 @@ def test_names_stay_text_in_a_spreadsheet():
 def test_mat_has_the_axes_first_and_the_policies_last(study):
     mcrelay.export(study, "study.mat")
     mat = loadmat("study.mat")
+    assert mat["settled"].shape == mat["slots"].shape == mat["cop"].shape
     assert mat["snr_db"].tolist() == [[15], [20], [25]]
     assert mat["stall_limit"].tolist() == [[10], [np.inf]]
     assert [cell.item() for cell in mat["policies"].flat] == ["max-link", "max-ratio"]

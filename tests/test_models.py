@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from known import standard_error
 from lanes import compilations
+from programs import small
 from scipy.io import loadmat
 
 import mcrelay
@@ -304,3 +305,62 @@ def test_a_fault_fails_only_its_own_point(harvest):
     study = sweep(harvest[0](), harvest[1], {"arrival": [0.2, 1.5]}, slots=1e3)
     assert [each.stop for each in study] == ["slots", "failed"] and study[1].lost is None
     assert "line 31" in study[1].notes[0] and "1.5" in study[1].notes[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("self.count('x')\nself.record('x', 2)", "both counted and recorded"),
+        ("self.record('x', 2)\nself.count('x_records')", "may not end in _records"),
+        ("cost = 'lots'\n---\nself.count('lost')", "cost is 'lots', but the metrics are lost"),
+        ("def actions(self):\n    return 2\n---\nself.count('x')", "actions must be a whole"),
+    ],
+)
+def test_a_slip_in_a_declaration_is_named(body, message):
+    with pytest.raises(ModelError, match=message):
+        run(small(body))
+
+
+def test_an_amount_that_was_never_seen_has_no_bound():
+    result = simulate(small("self.count('bits', 12000 * (x < 1e-9))\nself.count('lost', x < 1e-9)"))
+    assert (result.bits.value, result.bits.high) == (0, None) and result.lost.high > 0
+    assert result.notes == ("no interval for bits: every amount was 0",)
+
+
+@pytest.mark.parametrize("mean", [0.01, 3, 700])
+def test_whole_draws_have_their_laws(mean):
+    body = f"""
+        n = self.poisson({mean})
+        self.count("mean", n)
+        self.count("variance", (n - {mean}) ** 2.0)
+        self.count("last", self.integer(7) == 6)
+    """
+    result = simulate(small(body), slots=1e5, warmup=0)
+    for name, value in {"mean": mean, "variance": mean, "last": 1 / 7}.items():
+        estimate = getattr(result, name)
+        assert abs(estimate.value - value) <= 4 * standard_error(estimate)
+
+
+def test_a_model_may_refuse_settings():
+    members = "def __post_init__(self):\n    if self.p > 1:\n        raise ValueError('too much')"
+    model = small(f"{members}\n---\nself.count('x')")
+    with pytest.raises(InputError, match="too much"):
+        type(model)(p=2)
+    assert [each.stop for each in sweep(model, vary={"p": [1, 2]})] == ["slots", "impossible"]
+
+
+def test_resuming_notices_other_data():
+    def stop(*_):
+        raise Stop
+
+    text = "@property\ndef scale(self):\n    return float(np.loadtxt('scale.txt'))\n---\n"
+    text += "self.count('x', self.scale)"
+    Path("scale.txt").write_text("1")
+    with pytest.raises(Stop):
+        simulate(small(text), out="a.h5", progress=stop)
+    same = small(text)
+    shutil.copy("a.h5", "b.h5")
+    assert resume("b.h5", model=same).complete
+    Path("scale.txt").write_text("2")
+    with pytest.raises(InputError, match="data that it reads"):
+        resume("a.h5", model=small(text))

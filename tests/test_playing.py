@@ -53,3 +53,14 @@ def test_a_slip_raises(body, error):
 def test_only_a_network_in_play_has_state():
     with pytest.raises(AttributeError, match="see mcrelay.play"):
         small("pass").row  # noqa: B018
+
+
+def picks(net, action=0):
+    return action
+
+
+def test_a_policy_takes_its_parameters():
+    model = small("actions = 3\n---\npass")
+    assert mcrelay.play(model, picks, action=2).step() == 2
+    with pytest.raises(mcrelay.InputError, match="not a parameter"):
+        mcrelay.play(model, picks, other=2)

@@ -108,3 +108,14 @@ def test_it_plays_in_python_on_the_same_draws(policy):
     totals = mcrelay.play(model, policy, 300).totals
     counts = simulate(model, policy, slots=300, replicas=1, warmup=0).counts
     assert all(counts[name][0] == totals[name] for name in ("cop", "sop", "delivered", "held"))
+
+
+class AddsToOurs(Scenario):
+    def play(self, action):
+        super().play(action)
+        self.count("held", 5)
+
+
+def test_the_paper_s_totals_cannot_be_added_to():
+    with pytest.raises(InputError, match="has its own held"):
+        simulate(AddsToOurs(), "max-link")

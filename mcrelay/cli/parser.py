@@ -39,6 +39,13 @@ class Parser(argparse.ArgumentParser):
             self.error(f"give a study file as --config {unknown[0]}")
         if unknown and not unknown[0].startswith("-"):
             self.error(f"too many values: {' '.join(unknown)}")
+        is_typo = unknown and difflib.get_close_matches(unknown[0], self.flags, cutoff=0.8)
+        if unknown and self.model and not (is_typo or unknown[0] in self.elsewhere):
+            settings = ", ".join(map(flag, self.model.names())) or "none"
+            self.error(
+                f"no flag {unknown[0]}; the settings of {self.model.__name__} are its annotated "
+                f"fields: {settings}"
+            )
         if unknown and (home := self.home_of(unknown[0])):
             self.error(f"{unknown[0]} belongs to {home}")
         if unknown:

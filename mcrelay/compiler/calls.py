@@ -244,7 +244,9 @@ class Calls(Expressions):
 
     def _method(self, receiver: Any, name: str, arguments: Any, keywords: dict[str, Any]) -> Any:
         if isinstance(receiver, QueueRow):
-            if arguments or (keywords and name == "pop"):
+            if name == "push" and len(arguments) == 1 and hasattr(arguments[0], "_asdict"):
+                arguments, keywords = (), arguments[0]._asdict() | keywords
+            if arguments or (keywords and name != "push"):
                 raise RefusedError(QUEUE_USE)
             check_may_change(self, receiver.queues.name)
             return getattr(receiver, name)(self, **keywords)

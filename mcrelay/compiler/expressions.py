@@ -84,7 +84,9 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 _MOST_PRODUCTS = 16
 _PURE_MODULES = ("math", "numpy", "scipy", "operator", "_operator", "statistics")
 _PURE_BUILTINS = (isinstance, str, hasattr, dict, set, frozenset)
-QUEUE_USE = "a queue has `push(field=value)`, `pop()`, `full`, `capacity` and `len(queue)`"
+QUEUE_USE = (
+    "a queue has `push(field=value)`, `pop()`, `clear()`, `full`, `capacity` and `len(queue)`"
+)
 NO_METHOD = "`.{}` is not supported here; use a loop, or `len`, `sorted`, `max` and the like"
 _ADVICE: dict[type, str] = {
     ast.Yield: "build a list, and return that",
@@ -201,7 +203,7 @@ class Expressions(Parts):
         if isinstance(holder, tuple) and hasattr(holder, "_fields"):
             return self._of_record(holder, name)
         if isinstance(holder, QueueRow):
-            if not (holder.is_single and name in ("full", "capacity", "push", "pop")):
+            if not (holder.is_single and name in ("full", "capacity", "push", "pop", "clear")):
                 raise RefusedError(f"{QUEUE_USE}; pick one of several by its index")
             if name in ("full", "capacity"):
                 return holder.is_full(self) if name == "full" else holder.queues.capacity

@@ -269,6 +269,14 @@ def _numbers(items: Any) -> Any:
     return (number(item) for item in items)
 
 
+def _interpolated(x: float, xs: Any, ys: Any) -> float:
+    right = least(most(_place_among(xs, x, "right"), 1), len(xs) - 1)
+    low, high = xs[right - 1], xs[right]
+    if x >= high or x < low:
+        return float(ys[right] if x >= high else ys[right - 1])
+    return ys[right - 1] + (ys[right] - ys[right - 1]) / (high - low) * (x - low)
+
+
 def _place_among(levels: Any, x: float, side: str = "left") -> int:
     return total(level < x if side == "left" else level <= x for level in levels)
 
@@ -331,6 +339,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): reduction for name, reduction in _REDUCTIONS.items()},
     np.count_nonzero: lambda items: total(item != 0 for item in items),
     np.dot: lambda a, b: total(x * y for x, y in zip(a, b, strict=True)),
+    np.interp: _interpolated,
     np.searchsorted: _place_among,
     np.full: _filled,
     np.zeros: lambda size, dtype=float: _filled(size, 0, dtype),

@@ -18,7 +18,9 @@ from mcrelay.compiler.operators import is_number
 from mcrelay.compiler.queues import QueueRow, Queues, depth_for
 from mcrelay.compiler.values import Bound, Either, Live, RefusedError, Span
 from mcrelay.model.fields import MOST_NUMBERS, Field, NoStateError, Queue
+from mcrelay.model.model import RECORDS
 from mcrelay.model.part import Derived, Part, fields_of
+from mcrelay.model.source import is_ours
 
 TOTAL = "total:"
 """Begins the name of each total in a block."""
@@ -41,6 +43,10 @@ class Declarations:
         self.notes: dict[str, tuple[Kind, tuple[int, ...]]] = {}
         self.capacities: dict[str, Input] = {}
         self.calls_out = False
+        self.uses: dict[str, str] = {}
+        """Whether each metric is counted or recorded."""
+        self.amounts: set[str] = set()
+        """The totals to which more than 1 may be added at once."""
         self.peaks: set[str] = set()
         self.fractional: set[str] = set()
         """The totals to which a float is added."""
@@ -242,13 +248,29 @@ class Parts(Lanes):
         name = PENDING + total.name
         return Array(total.name, INT, (), BLOCK, self.declared.layout.add(name, INT, ()))
 
+    def _check_name(self, live: Live, name: str) -> None:
+        """Refuse one whose total would be mixed up with another's."""
+        if len(self.frames) < 2 or is_ours(self.frames[-2].function):
+            return
+        use, uses = self.frame.function.__name__, self.declared.uses
+        if name in live.handle.value._taken_names:
+            raise RefusedError(f"the paper's network has its own {name}; use another name")
+        is_tally = use == "record" and name in map(RECORDS.format, uses)
+        if name.endswith(RECORDS.format("")) and not is_tally:
+            raise RefusedError(f"a metric's name may not end in {RECORDS.format('')}")
+        if uses.setdefault(name, use) != use:
+            raise RefusedError(f"{name} is both counted and recorded; use two names")
+
     def add(self, live: Live, name: Any, amount: Any) -> None:
         if isinstance(name, Either):
             self.either(name, lambda each: self.add(live, each, amount))
             return
         check_is_not_asked(self, "count")
         total, amount, mask = self._total(name), self.number(amount), self.mask
+        self._check_name(live, total.name.removeprefix(TOTAL))
         kind = self.kind(amount)
+        if kind is not BOOL and (isinstance(amount, Value) or amount not in (0, 1)):
+            self.declared.amounts.add(total.name.removeprefix(TOTAL))
         is_small = kind is BOOL or (kind is INT and isinstance(amount, int) and abs(amount) <= 8)
         if (is_small and not self.loops) or (self.mode is Mode.OURS and not kind.is_float):
             total = self._pending(total)

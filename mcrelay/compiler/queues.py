@@ -165,7 +165,7 @@ class QueueRow:
         place = index_into(lanes, place, self.length(lanes), self.queues.name)
         self._write(lanes, place, values, lanes.mask)
 
-    def push(self, lanes: Lanes, **given: Any) -> None:
+    def push(self, lanes: Lanes, /, **given: Any) -> None:
         queues = self.queues
         values = self._fitted(lanes, dict.fromkeys(queues.kinds, 0) | given)
         if lanes.mode is not Mode.OURS or not lanes.trusts_indices:
@@ -184,6 +184,10 @@ class QueueRow:
             )
 
         self._each_queue(lanes, add, lanes.mask)
+
+    def clear(self, lanes: Lanes) -> None:
+        self._fitted(lanes, {})
+        self.queues.lengths.store(lanes, self.indices, 0, lanes.mask)
 
     def pop(self, lanes: Lanes) -> Any:
         queues = self.queues

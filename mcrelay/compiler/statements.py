@@ -147,7 +147,8 @@ class Translator(Calls):
             self.call(self.get_attribute(held, "extend"), value)
         else:
             raise RefusedError(
-                "a whole array or list cannot be changed in place; write x = x + y, or a loop"
+                "a whole array or list cannot be changed in place; write x = np.array(x) + y, "
+                "or a loop"
             )
 
     def _on_if(self, node: ast.If) -> None:

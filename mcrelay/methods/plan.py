@@ -71,6 +71,8 @@ class Plan(NamedTuple):
                 f"{', '.join(names)}; try --warmup {16 * waited}, or --warmup 0 for a finite run "
                 "from the first slot"
             )
+            if not deployment.other_starts:
+                notes.append("state that grows for ever by design needs `grows=True`")
         elif found.slots and not settled and not deployment.for_pilot:
             notes.append(
                 f"not settled after {self.warmup:,} slots of warm-up, so the values may depend on "

@@ -183,7 +183,13 @@ class Simulation:
         return _FEWEST_BATCHES if self._plan.replicas == 1 else 2
 
     def _estimates(self) -> dict[str, Estimate | None]:
-        return self._deployment.model.estimate(self._units(), self._fewest)
+        estimates = self._deployment.model.estimate(self._units(), self._fewest)
+        return estimates | dict.fromkeys(self._never_seen(estimates), Estimate(0.0, None, None))
+
+    def _never_seen(self, values: Mapping[str, Any]) -> list[str]:
+        """Amounts that were always 0. Nothing says how large one would be, so nothing bounds it."""
+        amounts, totals = self._replicas.program.declared.amounts, self._named(self._totals[:, -1])
+        return [n for n in values if n in amounts and values[n] and not totals[n].any()]
 
     def _drifting(self, names: list[str]) -> list[str]:
         """The metrics that changed between the early part of the count and the rest."""
@@ -214,7 +220,10 @@ class Simulation:
                 "with no stall limit the buffers jam in time, so these metrics depend on the "
                 f"replica length: {self._steps:,} slots, after {plan.warmup:,} of warm-up"
             )
-        if any(isinstance(each, Estimate) and each.low is None for each in values.values()):
+        if unseen := self._never_seen(values):
+            notes.append(f"no interval for {', '.join(unseen)}: every amount was 0")
+        others = [values[name] for name in values if name not in unseen]
+        if any(isinstance(each, Estimate) and each.low is None for each in others):
             notes.append("no intervals where there were too few independent replicas or batches")
         return [*notes, *self._deployment.model.explain(values)]
 

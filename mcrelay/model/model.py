@@ -1,14 +1,15 @@
 """`Model`: what happens to one network in one slot."""
 
 import dataclasses
+import functools
 import inspect
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
-from mcrelay.errors import ModelError
+from mcrelay.errors import McrelayError, ModelError, SettingError
 from mcrelay.model.fields import Field, NoStateError, state
 from mcrelay.model.intervals import mean_amount
 from mcrelay.model.metrics import Estimate, Metric
@@ -63,6 +64,23 @@ def _checks(model: type, name: str, kind: Any) -> dict[str, Any]:
     return {"allowed": allowed, "meaning": ""}
 
 
+def _with_plain_errors(initialise: Callable[..., None]) -> Callable[..., None]:
+    """For what a user's `__post_init__` raises."""
+
+    @functools.wraps(initialise)
+    def checked(model: "Model", **settings: Any) -> None:
+        try:
+            initialise(model, **settings)
+        except dataclasses.FrozenInstanceError as error:
+            raise ModelError(f"{error}, as settings are fixed; work it out in a property") from None
+        except McrelayError:
+            raise
+        except ValueError as error:
+            raise SettingError("model", type(model).__name__, str(error)) from error
+
+    return checked
+
+
 def _rebuild(kind: Any, values: dict[str, Any]) -> "Model":
     return (unpacked(kind) if isinstance(kind, bytes) else kind).unchecked(**values)
 
@@ -87,6 +105,8 @@ class Model(Draws, Settings):
     single_precision: ClassVar[bool] = False
     """Whether the lanes keep floats in 32 bits, which is faster, and not in Python's 64."""
 
+    _taken_names: ClassVar[tuple[str, ...]] = ()
+    """Those of a base's totals and metrics, which a subclass must leave alone."""
     _source: ClassVar[str | None]
     _slot = state(int, grows=True)
 
@@ -101,6 +121,8 @@ class Model(Draws, Settings):
             )
         _declare_settings(cls)
         dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+        if not is_ours(cls):
+            cls.__init__ = _with_plain_errors(cls.__init__)  # type: ignore[method-assign]
         cls._source = None if is_ours(cls) else class_text(cls)
 
     def __reduce__(self) -> tuple[Any, ...]:

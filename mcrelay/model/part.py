@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from numpy import float32, uint32
+from numpy import float32, float64, uint32
 
 from mcrelay.kernels.words import LOG_2, advance, octaves, quarter_sine, unit
 from mcrelay.model.fading_laws import along, quantile_lines
 from mcrelay.model.fields import Field, NoStateError, drawn, state
 
-_ROUNDING = 1e-5
+_ROUNDING, _MOST_POISSON = 1e-5, 700
 _LAST_SINGLE = 1 - 2.0**-24
 """In single precision, the highest words would round up to 1."""
 
@@ -115,6 +115,22 @@ class Draws(Part):
             below += p
             index += below < level
         return min(index, len(probabilities) - 1)
+
+    def integer(self, count: int) -> int:
+        """From 0 to `count` - 1, each as likely."""
+        if count < 1:
+            raise ValueError(f"there must be at least 1 to pick from, not {count}")
+        return min(int(self.uniform() * count), count - 1)
+
+    def poisson(self, mean: float) -> int:
+        """A number of arrivals. It takes time in proportion to the mean."""
+        if not 0 <= mean <= _MOST_POISSON:
+            raise ValueError(f"a Poisson mean must be from 0 to {_MOST_POISSON}, not {mean}")
+        left, chance, count = float64(self.uniform()), math.exp(-float64(mean)), 0
+        while left > chance:
+            left, count = left - chance, count + 1
+            chance *= float64(mean) / count
+        return count
 
     def exponential(self, mean: float = 1.0) -> float:
         """A Rayleigh link's SNR: from 2.3e-10 to 22.2 times the mean."""

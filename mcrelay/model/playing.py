@@ -97,11 +97,14 @@ class _Queue:
     def full(self) -> bool:
         return len(self) == self.capacity
 
-    def push(self, **fields: Any) -> None:
+    def push(self, packet: _Packet | None = None, /, **fields: Any) -> None:
         if self.full:
             raise IndexError(f"{self._name} is full, with {self.capacity} packets")
-        values = dict.fromkeys(self._converters, 0) | fields
+        values = dict.fromkeys(self._converters, 0) | (vars(packet) if packet else {}) | fields
         self._packets.append({name: self._converters[name](values[name]) for name in values})
+
+    def clear(self) -> None:
+        self._packets.clear()
 
     def pop(self) -> _Packet:
         return _Packet(self._packets.pop(0), self._converters)

@@ -1,12 +1,15 @@
 """A user's model in a file of results. It is kept as text, and no part of it is ever run."""
 
+import contextlib
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
+import numpy as np
 
 from mcrelay.errors import SettingError
 from mcrelay.model.constants import constant, spelling
@@ -15,6 +18,7 @@ from mcrelay.model.files import find_in_file, split_reference, stored_origin
 from mcrelay.model.freezing import Frozen
 from mcrelay.model.metrics import Metric
 from mcrelay.model.model import Model
+from mcrelay.model.part import Derived
 from mcrelay.model.source import class_text, is_ours, methods_of
 from mcrelay.settings import Anything, Text, is_text, setting
 from mcrelay.storage.formats import OWN_MODEL_VERSION, get_attributes, put_attributes
@@ -46,6 +50,19 @@ def is_stand_in(kind: type) -> bool:
     return hasattr(kind, "_text")
 
 
+@functools.cache
+def _worked_out(kind: Any) -> list[str]:
+    """The numbers that its properties give by default, as they may come from a file of data."""
+    model, numbers = kind.unchecked(**kind.defaults()), []
+    for name in dir(kind):
+        member = getattr(kind, name)
+        if isinstance(member, Derived) and not is_ours(member.function):
+            with contextlib.suppress(Exception):  # it reads state, or gives something else
+                values = np.ravel(np.asarray(getattr(model, name), np.float32))
+                numbers.append(hashlib.sha256(values.tobytes()).hexdigest())
+    return numbers
+
+
 def text_of(kind: Any) -> ModelText:
     if is_stand_in(kind):
         return kind._text
@@ -61,7 +78,9 @@ def text_of(kind: Any) -> ModelText:
             if not name.startswith("_"):  # they may come from globals that no method names
                 values.append(member if isinstance(member, Field) else constant(name, member))
     source = "\n\n".join(dict.fromkeys(texts))
-    digest = hashlib.sha256(spelling((source, *values)).encode()).hexdigest()[:24]
+    digest = hashlib.sha256(spelling((source, *values, *_worked_out(kind))).encode()).hexdigest()[
+        :24
+    ]
     return ModelText(kind.__name__, source, digest, vars(kind).get("_origin"))
 
 

@@ -9,6 +9,8 @@ from mcrelay.model.part import Draws, fields_of
 from mcrelay.relay.metrics import COUNTS, DETAILS, METRICS, estimate_metrics
 from mcrelay.relay.variants import CapacityTest, ImperfectKnowledge, OtherFading
 
+_TOTALS = (*COUNTS[1:], "longest_stall", "acted", "overheard")
+
 
 class Scenario(CapacityTest, ImperfectKnowledge, OtherFading):
     """A two-hop network of buffered relays. The defaults are the paper's.
@@ -19,11 +21,11 @@ class Scenario(CapacityTest, ImperfectKnowledge, OtherFading):
 
     cost = "waste"
     metrics = METRICS | DETAILS | {"objective": Metric()}
+    _taken_names = (*_TOTALS, *metrics)
 
     def estimate(self, totals: Totals, fewest: int) -> dict[str, Estimate | None]:
         """The paper's metrics, and then whatever else a subclass counts."""
-        ours = (*COUNTS[1:], "longest_stall", "acted", "overheard")
-        others = super().estimate({n: totals[n] for n in totals if n not in ours}, fewest)
+        others = super().estimate({n: totals[n] for n in totals if n not in _TOTALS}, fewest)
         return estimate_metrics(totals, self.stall_limit, fewest) | others
 
     def explain(self, values: Mapping[str, Any]) -> list[str]:

@@ -24,10 +24,13 @@ _LIMITS = ("stall_limit",)
 """Where `none` means infinity. For any other setting it means unset."""
 
 
-def _identifier(setting: str, measured: Collection[str] = ()) -> str:
-    """MATLAB's names are ASCII and begin with a letter, which a rule's parameters need not."""
-    name = exported_name(setting, measured)
+def _plain(name: str) -> str:
+    """MATLAB's names are ASCII and begin with a letter, which a user's need not."""
     return re.sub(r"^_|[^\x00-\x7f]", lambda odd: f"u{ord(odd[0]):x}", name)
+
+
+def _identifier(setting: str, measured: Collection[str] = ()) -> str:
+    return _plain(exported_name(setting, measured))
 
 
 def _value(name: str, setting: Any) -> Any:
@@ -74,7 +77,7 @@ def _variables(results: Sequence[Record]) -> dict[str, Any]:
     outcomes = list(map(outcome, results))
     numbers: dict[str, Any] = {**estimate_columns(results), **relay_shares(results)}
     numbers |= {name: [each[name] for each in outcomes] for name in ("slots", "settled")}
-    arrays: dict[str, Any] = {_identifier(n): on_grid(np.array(numbers[n], float)) for n in numbers}
+    arrays: dict[str, Any] = {_plain(n): on_grid(np.array(numbers[n], float)) for n in numbers}
     for name in ("method", "stop"):
         arrays[name] = on_grid(_cells([each[name] or "" for each in outcomes]), "")
     for name in dict.fromkeys(name for result in results for name in result.parameters):

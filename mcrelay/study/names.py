@@ -1,10 +1,12 @@
 """The names that a user's settings and metrics may have, and the metrics that a result will."""
 
 import dataclasses
+import inspect
 
 from mcrelay.errors import ModelError
 from mcrelay.methods.options import Options
 from mcrelay.model.model import Model
+from mcrelay.model.part import Derived
 from mcrelay.model.storing import is_stand_in
 from mcrelay.relay.learners.catalogue import LEARNERS
 from mcrelay.relay.metrics import usual_metrics
@@ -31,6 +33,9 @@ def check_model(model: type[Model]) -> None:
             f"this {model.__name__} was loaded from results, which keep its settings but no code; "
             f"import the class, and make {model.__name__}(**scenario.as_dict())"
         )
+    actions = inspect.getattr_static(model, "actions")
+    if not isinstance(actions, int | Derived):
+        raise ModelError(f"{model.__name__}.actions must be a whole number, or a @property for one")
     for name in {*model.names()} & {*Options.names(), *_FLAGS}:
         raise ModelError(f"{model.__name__}.{name} has the name of an option of a run; rename it")
 
@@ -48,6 +53,9 @@ def metric_names(result: Result, options: Options) -> list[str]:
     names = metrics_of_deployment(deploy("max-link" if is_untrained else policy, model), options)
     if not names:
         raise ModelError(f"{type(model).__name__} has no metric; call self.count or self.record")
+    if model.cost and model.cost not in names:
+        problem = f"is {model.cost!r}, but the metrics are {', '.join(names)}"
+        raise ModelError(f"{type(model).__name__}.cost {problem}")
     for name in names:
         stem, _, end = name.rpartition("_")
         if name in _OF_A_RESULT or (stem in names and end in PARTS):

@@ -22,12 +22,17 @@ from mcrelay.study.names import check_model
 from mcrelay.study.policies import PolicyLike, load_policies
 
 
-def _chooser(model: Model, given: Any) -> Chooser:
+def _chooser(model: Model, given: Any, parameters: dict[str, Any]) -> Chooser:
     if given is None and model.actions:
         raise SettingError("policy", None, "must be given, as this model has actions")
+    named = {"": None} if given is None else load_policies([given], type(model))
+    ((label, policy),) = named.items()
+    if isinstance(policy, Rule):
+        policy = policy.given(parameters)
+    for name in parameters.keys() - getattr(policy, "free_parameters", {}).keys():
+        raise SettingError(name, parameters[name], "is not a parameter of the policy")
     if given is None:
         return Chooser()
-    ((label, policy),) = load_policies([given], type(model)).items()
     if policy is None and label in LEARNERS:
         raise SettingError("policy", label, "must be trained first; see mcrelay.train")
     if isinstance(policy, Rule) and callable(given):  # not its copy, whose globals are frozen
@@ -51,6 +56,7 @@ def play(
     *,
     seed: int = 0,
     replica: int = 0,
+    **parameters: Any,
 ) -> Player:
     """Play so many slots, on the draws of that replica of a run with `warmup=0`.
 
@@ -59,7 +65,7 @@ def play(
     kind_of(model)
     check_model(type(model))
     seed, replica = checked("seed", seed, SEEDS), checked("replica", replica, Whole(0, 2**17))
-    player = Player(model, _chooser(model, policy), seed, replica)
+    player = Player(model, _chooser(model, policy, parameters), seed, replica)
     for _ in range(checked("slots", slots, Whole(0, 10**9))):
         player.step()
     return player

@@ -34,7 +34,7 @@ def policy_label(policy: PolicyLike) -> str:
     return plain_name(text) if plain_name(text) in BUILT_IN else short_name(text)
 
 
-def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
+def _resolve(policy: PolicyLike, model: type[Model]) -> tuple[str, Policy | Rule | None]:
     if isinstance(policy, Policy):
         return policy.name, policy
     if isinstance(policy, Rule) or callable(policy) or names_a_rule(str(policy)):
@@ -43,9 +43,8 @@ def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
     if plain_name(text := str(policy)) in BUILT_IN:
         return plain_name(text), None
     if not os.path.exists(Path(text).expanduser()):
-        problem = (
-            f"must be one of {', '.join(BUILT_IN)}, FILE.py:NAME, or a policy file that exists"
-        )
+        names = BUILT_IN if issubclass(model, Scenario) else (RANDOM, *LEARNERS)
+        problem = f"must be one of {', '.join(names)}, FILE.py:NAME, or a policy file that exists"
         raise SettingError("policy", text, problem)
     return short_name(text), load_policy(text)
 
@@ -72,7 +71,7 @@ def load_policies(policies: Iterable[PolicyLike] | PolicyLike, model: type[Model
     named: Named = {}
     is_several = isinstance(policies, Iterable) and not isinstance(policies, str)
     several: Any = policies if is_several and not callable(policies) else [policies]
-    for label, policy in map(_resolve, several):
+    for label, policy in [_resolve(each, model) for each in several]:
         if label in named and (policy or named[label]):
             label = f"{label} ({len(named) + 1})"
         named[label] = suited_to(model, label, policy)

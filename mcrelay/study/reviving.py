@@ -50,7 +50,7 @@ def _live_model(stored: type[Model], given: Any, folder: Path) -> type[Model]:
         problem = "came from Python, so give its class again: mcrelay.resume(path, model=...)"
         raise SettingError("model", text.name, problem)
     if text_of(given).fingerprint != text.fingerprint:
-        raise SettingError("model", text.name, _EDITED)
+        raise SettingError("model", text.name, f"it, or data that it reads, {_EDITED}")
     return given
 
 
