@@ -105,3 +105,30 @@ def test_a_finite_run_that_was_asked_for_keeps_its_values():
 def test_a_long_transient_is_waited_out():
     result = simulate(Draining())
     assert result.sent.value == 0 and result.warmup > 50_000
+
+
+@pytest.mark.parametrize("kind", [Cycle, ByTheClock])
+def test_a_cycle_longer_than_the_pilot_s_patience_is_withheld(kind):
+    result = simulate(kind(period=6_000_000))
+    assert result.awake is None and "withheld" in result.notes[0]
+
+
+class NoDeadline(Waits):
+    def draw(self):
+        super().draw()
+        self.count("late", len(self.packets) > 0 and self.slot - self.packets[0].born > 10**9)
+
+
+def test_a_bound_on_an_age_is_not_taken_for_a_cycle():
+    assert simulate(NoDeadline()).settled
+
+
+class Later(Model):
+    change: int = 700_000
+
+    def draw(self):
+        self.count("after", self.slot > self.change)
+
+
+def test_a_late_change_is_waited_for():
+    assert simulate(Later()).after.value == 1

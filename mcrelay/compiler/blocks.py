@@ -2,13 +2,14 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.compiler import faults
+from mcrelay.compiler.inputs import Input
 from mcrelay.compiler.kernel import MOST_STEPS
 from mcrelay.compiler.parts import PENDING, TOTAL
 from mcrelay.compiler.program import Entry, Program, compiled
@@ -105,6 +106,12 @@ class Blocks:
 
     def __contains__(self, name: str) -> bool:
         return name in self.program.layout.fields
+
+    def longest_span(self, clocks: Collection[str]) -> float:
+        """The largest finite number that any of these fields is compared with or divided by."""
+        bounds = [bound for name, bound in self.program.spans if name in clocks]
+        values = [self._values[b.index] if isinstance(b, Input) else b for b in bounds]
+        return max([abs(value) for value in values if np.isfinite(value)], default=0)
 
     def sample(self, name: str) -> NDArray[Any]:
         """A copy of up to 256 of its numbers, shaped (block, number, lane)."""

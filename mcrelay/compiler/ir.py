@@ -80,6 +80,7 @@ class Builder:
         self.lines: list[Any] = []
         self.sources: dict[str, list[str]] = {}
         """What each value, or each place in memory, is made from."""
+        self.places: set[str] = set()
         self.work, self.repeats = 0, 1
         """About how many instructions a lane runs, and how often it runs the line at hand."""
         self.effort = self.stack_bytes = 0
@@ -196,6 +197,7 @@ class Builder:
         kept = INT if kind is BOOL else kind
         value = self.raw(kept, varies, f"load {{t}}, {{0}}, align {kept.bytes}", pointer)
         self.sources[value.name].append(place)
+        self.places |= {place} - {""}
         return self.cast(value, kind)
 
     def store(self, value: Value, pointer: Value, place: str) -> None:

@@ -26,7 +26,7 @@ from mcrelay.model.source import is_ours
 
 FAULT, INPUTS = Value(POINTER, "%fault"), Value(POINTER, "%inputs")
 Path = tuple[Mask, dict[str, Any]]
-_MOST_OPERATIONS = 150_000
+_MOST_OPERATIONS, _LONGEST_CLOCK_SUM = 150_000, 60
 _SORTS = {
     "an array": ("Row", "Table", "ndarray"),
     "a list": ("Items", "list"),
@@ -109,6 +109,8 @@ class Lanes(Builder):
         """Each time that an array or a row was assigned whole: its name, and how many indices."""
         self.used_up: set[Any] = set()
         """The variables whose generators have been read."""
+        self.spans: list[tuple[str, Any]] = []
+        """A field, and a fixed number that it is compared with or divided by."""
         self._read: dict[int, Value] = {}
         self._operations = 0
 
@@ -131,6 +133,22 @@ class Lanes(Builder):
                 f"the slot has over {_MOST_OPERATIONS:,} operations, with its lists and calls "
                 "written out; use `for` loops over `drawn` arrays"
             )
+
+    def note_span(self, value: Any, bound: Any) -> None:
+        """If the value is a clock, something may happen only once it gets to the bound."""
+        is_fixed = kind_of(bound.value if isinstance(bound, Input) else bound, self.real)
+        if self.mode is Mode.OURS or not (is_fixed and getattr(value, "varies", False)):
+            return
+        fields, waiting = set(), [value.name]
+        for name in waiting:
+            if len(waiting) > _LONGEST_CLOCK_SUM:
+                return
+            if name.startswith("%"):
+                waiting += set(self.sources.get(name, ())) - {*waiting}
+            elif name in self.places:
+                fields.add(name)
+        if len(fields) == 1:
+            self.spans.append((fields.pop(), bound))
 
     # Numbers.
 

@@ -91,6 +91,8 @@ def binary(lanes: Lanes, function: Any, a: Any, b: Any) -> Any:
         if isinstance(a, tuple):
             return *a, *items_of(lanes, b)
         return list_of(lanes, entries_of(lanes, a) + entries_of(lanes, b))
+    if function in (operator.mod, operator.floordiv, operator.truediv):
+        lanes.note_span(a, b)
     return arithmetic.binary(lanes, function, a, b)
 
 
@@ -136,6 +138,8 @@ def compare(lanes: Lanes, relation: Any, a: Any, b: Any) -> Any:
                 for present, item in entries_of(lanes, a)
             ]
         )
+    lanes.note_span(a, b)
+    lanes.note_span(b, a)
     a, b = (_opened(lanes, lanes.lower(each)) for each in (a, b))
     if relation is operator.is_:
         if not any(each is None or type(each) is object for each in (a, b)):

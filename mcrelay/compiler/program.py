@@ -49,6 +49,7 @@ class Program:
         self.levels = [name for name, each in fields.items() if not (each.is_drawn or each.grows)]
         """The state that must settle: that on which some total depends."""
         self.reads_slot = "_slot" in matters and not translated[0].trusts_indices
+        self.spans = [span for lanes in translated for span in lanes.spans]
         self.work = max(sum(lanes.work for lanes in translated[1:] or translated), 10)
         self.has_open_loops = any(lanes.has_open_loops for lanes in translated)
         self.may_be_slow = self.has_open_loops or any(

@@ -114,14 +114,14 @@ def _look(pilot: Replicas, start: int, rng: np.random.Generator, progress: Progr
     return _Looks(times, levels, np.concatenate(totals, axis=1))
 
 
-def _take_off_clocks(looks: _Looks) -> bool:
-    """Take the time off what keeps pace with it. Says whether anything does."""
-    times, has_clocks = looks.times, False
-    for levels in looks.levels:
+def _take_off_clocks(looks: _Looks, names: list[str]) -> list[str]:
+    """Take the time off what keeps pace with it. Gives the names of the levels that do."""
+    times, found = looks.times, []
+    for name, levels in zip(names, looks.levels, strict=True):
         clocks = _is_clock(levels[-1] - levels[0], times[-1] - times[0])
         levels[:, clocks] -= times[:, None, None]
-        has_clocks |= bool(clocks.any())
-    return has_clocks
+        found += [name] if clocks.any() else []
+    return found
 
 
 def find_settling(
@@ -132,12 +132,14 @@ def find_settling(
     With `may_split`, replicas may end up for good in different parts of the state space.
     """
     rng, length, needed = np.random.default_rng(seed), SHORTEST, None
-    is_split = False
+    is_split, shortest = False, float(lengths[0])
     pilot.advance(length // 2, "finding the warm-up", progress)
     while True:
         looks = _look(pilot, length // 2, rng, progress)
-        has_clocks = _take_off_clocks(looks) or pilot.program.reads_slot
-        is_steady = length >= lengths[0] and _is_steady(looks)
+        clocks = _take_off_clocks(looks, pilot.program.levels)
+        clocks += ["_slot"] if pilot.program.reads_slot else []
+        shortest = max(shortest, 4 * pilot.blocks.longest_span(clocks))
+        is_steady = length >= shortest and _is_steady(looks)
         most = _MOST_MEMORY_WHILE_CHEAP if length < _CHEAP_LENGTH else _MOST_MEMORY
         has_mixed = not any(_is_remembered(levels, most) for levels in looks.levels)
         was_split = is_split
@@ -147,7 +149,7 @@ def find_settling(
         elif needed is None or is_split != was_split:
             needed = length
         # What seems frozen or split may only be slow, and a clock may start a cycle at any time.
-        is_doubtful = is_split or has_clocks or _is_frozen(looks)
+        is_doubtful = is_split or clocks or _is_frozen(looks)
         if (needed and (not is_doubtful or length >= _LONGEST_WATCH)) or 2 * length > lengths[1]:
             return Settling(needed or length, needed is not None)
         length *= 2

@@ -75,8 +75,10 @@ class Plan(NamedTuple):
                 notes.append("state that grows for ever by design needs `grows=True`")
         elif found.slots and not settled and not deployment.for_pilot:
             notes.append(
-                f"not settled after {self.warmup:,} slots of warm-up, so the values may depend on "
-                "the start; raise --warmup"
+                f"not settled after {self.warmup:,} slots of warm-up, though these values agree "
+                f"from other starts; to be sure, try --warmup {4 * max(self.memory, self.warmup)}"
+                if self.warmup
+                else "not settled: with no warm-up, these values are those of a run from the start"
             )
         return dataclasses.replace(
             found,

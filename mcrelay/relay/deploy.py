@@ -83,7 +83,7 @@ def deploy(policy: Runnable, scenario: Scenario, may_cut_short: bool = True) -> 
     if scenario.keeps_only_buffers:
         fillings = (functools.partial(fill_buffers, model, fills) for fills in (0, None, buffer))
         usual["other_starts"] = tuple(fillings)
-        usual["patience"] = max(_USUAL_PATIENCE, crossing, 64 * scenario.longest_cycle)
+        usual["patience"] = max(_USUAL_PATIENCE, crossing, 1024 * scenario.longest_cycle)
     if model.can_jam:  # it never settles, but its buffers should still start well mixed
         usual["for_pilot"] = dataclasses.replace(model, stall_limit=Scenario.stall_limit)
     return Deployment(**usual | own)

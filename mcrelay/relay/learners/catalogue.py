@@ -120,7 +120,7 @@ def recipes(
             raise SettingError(name, value, "belongs in the Scenario")
         if not owners:
             hint = f"; the rules have {', '.join(of_rules)}" if of_rules else ""
-            raise InputError(f"there is no setting called {name!r}{hint}")
+            raise InputError(f"there is no setting called {name!r} left to set{hint}")
         if not made.keys() & owners:
             raise SettingError(name, value, f"applies only when training {' or '.join(owners)}")
     return made

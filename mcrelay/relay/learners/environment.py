@@ -20,6 +20,7 @@ from mcrelay.relay.learners.choosers import ByNetwork, state_index
 from mcrelay.relay.scenario import Scenario
 
 MOST_LANES, TRIAL_SLOTS = 128, 512
+_MOST_TRIAL_WORK = 10**10  # so that a large network spends its time on learning
 
 
 class Exploring(slot.Chooser):
@@ -65,12 +66,13 @@ def training_lanes(episode_steps: int) -> int:
 
 def waste_of(blocks: Blocks, play: Any) -> float:
     """In a short trial. `play(slots)` plays them."""
-    play(TRIAL_SLOTS // 4)
+    slots = min(max(_MOST_TRIAL_WORK // (blocks.program.work * blocks.count), 16), TRIAL_SLOTS)
+    play(slots // 4)
     blocks.clear_totals()
-    play(TRIAL_SLOTS)
+    play(slots)
     totals = blocks.totals()
     wasted = sum(totals[name].sum() for name in ("cop", "sop", "drop"))
-    return float(wasted) / (blocks.count * TRIAL_SLOTS)
+    return float(wasted) / (blocks.count * slots)
 
 
 class _Environment:

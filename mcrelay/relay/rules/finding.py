@@ -49,6 +49,8 @@ def _with_values(rule: Rule, words: list[str], text: str) -> Rule:
     """With parameters fixed for this rule alone, by words such as `weight=2`."""
     for name, _, value in (word.partition("=") for word in words):
         name = name.replace("-", "_")
+        if name in rule.bound:
+            raise SettingError("policy", text, f"{name} is given twice")
         if name not in rule.free_parameters:
             has = ", ".join(rule.free_parameters) or "none"
             raise SettingError("policy", text, f"{name} is not among its free parameters: {has}")
