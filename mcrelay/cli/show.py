@@ -36,7 +36,7 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
     recipe = policy.recipe.as_dict()
     if as_json:
         facts = {"file": file, "learner": policy.name, "seed": policy.seed, "final_reward": reward}
-        facts["final_waste"] = trials[-1] if trials else None
+        facts[f"final_{policy.scenario.cost}"] = trials[-1] if trials else None
         print_json({**facts, "scenario": policy.scenario.as_dict(), "recipe": recipe})
         return
     flags = ", ".join(f"{name}={spelled(value)}" for name, value in recipe.items())
@@ -46,7 +46,8 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
         f"Recipe     {flags}",
     ]
     if trials:
-        lines += [f"Waste      {trials[-1]:.2g} in a short last trial; `run` measures it well"]
+        cost = str(policy.scenario.cost).capitalize()
+        lines += [f"{cost:10} {trials[-1]:.2g} in a short last trial; `run` measures it well"]
     elif reward is not None:
         lines += [f"Reward     {reward:.4f} a step in the last tenth of training, with exploration"]
     print(wrapped(lines, 11), f"File: {file}", sep="\n", flush=True)

@@ -39,7 +39,7 @@ def _axes(
     x = x if x in settings else axis_name(x)
     own = metrics_of(entry.result for entry in entries)
     is_papers = not entries or any(isinstance(e.result.scenario, Scenario) for e in entries)
-    names = (*own, *METRICS, *DETAILS, *_TIME_OF) if is_papers else tuple(own)
+    names = (*own, *METRICS, *DETAILS, *_TIME_OF) if is_papers else (*own, *LEARNING)
     policies = [source.name for source in sources if isinstance(source.content, Policy)]
     y = y or _USUAL_OVER.get(x) or ("greedy" if policies else "")
     curves = [source.content.curve for source in sources if isinstance(source.content, Policy)]

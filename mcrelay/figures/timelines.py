@@ -60,9 +60,11 @@ def draw_learning(
         "episode",
         is_log=y == "loss" if log is None else log,
     )
+    title, costs = LEARNING[y], {str(policy.scenario.cost).capitalize() for policy in policies}
     if y == "greedy":
-        notes.append("Each point is a short trial from empty buffers, with no exploration.")
-    finish(ax, "Episode", LEARNING[y], is_dense=len(policies) > 1)
+        notes.append("Each point is a short trial from the start, with no exploration.")
+        title = title.replace("Waste", costs.pop() if len(costs) == 1 else "Cost")
+    finish(ax, "Episode", title, is_dense=len(policies) > 1)
     add_caption(ax, [*shared_settings([policy.scenario for policy in policies]), *notes])
 
 

@@ -5,8 +5,11 @@ from __future__ import annotations  # or they would import the slow numpy.random
 import itertools
 from typing import Any, Self
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
+
+from mcrelay.storage.formats import put_array
 
 Array = NDArray[Any]
 
@@ -42,6 +45,24 @@ class MLP:
         for layer, inputs in zip(network.layers, sizes, strict=False):
             layer[:] = rng.uniform(-1, 1, layer.shape) / np.sqrt(inputs)
         return network
+
+    def is_sound(self) -> bool:
+        """Whether the lanes, which check no bounds, can run it."""
+        is_whole = self.parameters.shape == (parameter_count(self.sizes),)
+        is_finite = bool(np.isfinite(self.parameters).all())
+        return is_whole and is_finite and self.parameters.dtype == np.float32
+
+    def put(self, group: h5py.Group) -> None:
+        for index, layer in enumerate(self.layers):
+            put_array(group, f"layers/{index}", layer)
+
+    @classmethod
+    def get(cls, group: h5py.Group) -> Self | None:
+        if "layers" not in group:
+            return None
+        layers = [group[f"layers/{index}"][()] for index in range(len(group["layers"]))]
+        sizes = (layers[0].shape[1] - 1, *[len(layer) for layer in layers])
+        return cls(sizes, np.concatenate([layer.ravel() for layer in layers]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.sizes, self.parameters)  # the layers must stay views

@@ -83,3 +83,17 @@ class AfterstateRecipe(DeepRecipe):
         Where most slots are wasted anyway it nearly ties with acting, and noise would decide.
         """
         return 0.0 if self.delay_cost else 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class LookaheadRecipe(DeepRecipe):
+    """`dql`'s recipe for a user's own model."""
+
+    episodes: int = with_default(DeepRecipe, "episodes", 8_000)
+    episode_steps: int = with_default(DeepRecipe, "episode_steps", 256)
+    discount: float = with_default(DeepRecipe, "discount", 0.999)
+    learning_rate: float = with_default(DeepRecipe, "learning_rate", 0.003)
+    epsilon_min: float = with_default(DeepRecipe, "epsilon_min", 1.0)
+    replay_size: int = with_default(DeepRecipe, "replay_size", 8_192)
+    batch_size: int = with_default(DeepRecipe, "batch_size", 256)
+    target_period: int = with_default(DeepRecipe, "target_period", 10)

@@ -192,3 +192,9 @@ class Model(Draws, Settings):
     def _raise_to(self, name: str, level: int) -> None:
         """Keep the highest level of a run, for `estimate`."""
         raise NoStateError("only a network in play can count; see mcrelay.play")
+
+
+def check_cost(model: Model, metrics: list[str]) -> None:
+    if model.cost and model.cost not in metrics:
+        problem = f"is {model.cost!r}, but the metrics are {', '.join(metrics)}"
+        raise ModelError(f"{type(model).__name__}.cost {problem}")

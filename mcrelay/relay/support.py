@@ -56,13 +56,13 @@ EXACT = Support(
     },
 )
 TRAINING = {
-    "tql": Support("tql", _RELAY_MODELS),
-    "dql-paper": Support("dql-paper", _RELAY_MODELS),
+    "tql": Support("tql", (*_RELAY_MODELS, OWN)),
+    "dql-paper": Support("dql-paper", (*_RELAY_MODELS, OWN)),
     "dql": Support(
         "dql",
-        _RELAY_MODELS,
+        (*_RELAY_MODELS, OWN),
         settings=(*_INDEPENDENT_LINKS, "relaying af"),
-        advice={OWN: "write a policy", "": "train it without, or use dql-paper"},
+        advice={"": "train it without, or use dql-paper"},
     ),
     "optimal": Support(
         "optimal",

@@ -4,8 +4,9 @@ import dataclasses
 import inspect
 
 from mcrelay.errors import ModelError
+from mcrelay.methods.deployment import RANDOM
 from mcrelay.methods.options import Options
-from mcrelay.model.model import Model
+from mcrelay.model.model import Model, check_cost
 from mcrelay.model.part import Derived
 from mcrelay.model.storing import is_stand_in
 from mcrelay.relay.learners.catalogue import LEARNERS
@@ -50,12 +51,11 @@ def metric_names(result: Result, options: Options) -> list[str]:
     from mcrelay.study.task import deploy
 
     is_untrained = policy in LEARNERS
-    names = metrics_of_deployment(deploy("max-link" if is_untrained else policy, model), options)
+    stand_in = "max-link" if isinstance(model, Scenario) else RANDOM
+    names = metrics_of_deployment(deploy(stand_in if is_untrained else policy, model), options)
     if not names:
         raise ModelError(f"{type(model).__name__} has no metric; call self.count or self.record")
-    if model.cost and model.cost not in names:
-        problem = f"is {model.cost!r}, but the metrics are {', '.join(names)}"
-        raise ModelError(f"{type(model).__name__}.cost {problem}")
+    check_cost(model, names)
     for name in names:
         stem, _, end = name.rpartition("_")
         if name in _OF_A_RESULT or (stem in names and end in PARTS):

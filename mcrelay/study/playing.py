@@ -6,6 +6,7 @@ from typing import Any
 
 from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import deploy_function
+from mcrelay.methods.seeing import chooser_of
 from mcrelay.model.model import Model
 from mcrelay.model.playing import Player
 from mcrelay.model.rule import LINK, NETWORK, Rule
@@ -38,11 +39,11 @@ def _chooser(model: Model, given: Any, parameters: dict[str, Any]) -> Chooser:
     if isinstance(policy, Rule) and callable(given):  # not its copy, whose globals are frozen
         function = given.func if isinstance(given, functools.partial) else given
         policy = dataclasses.replace(policy, function=function)
-    if not isinstance(model, Scenario):
-        return deploy_function(policy, model).chooser
     if isinstance(policy, Policy):
         policy.check_fits(model, label)
-        return chooser_for(policy, model)
+        return chooser_of(policy.learned) if policy.learned else chooser_for(policy, model)  # type: ignore[arg-type]
+    if not isinstance(model, Scenario):
+        return deploy_function(policy, model).chooser
     rule = policy or find_rule(label)
     if rule.form not in (LINK, NETWORK):
         raise SettingError("policy", label, "`play` takes a rule or a trained policy")

@@ -57,12 +57,14 @@ def suited_to(model: type[Model], label: str, policy: Policy | Rule | None) -> P
             raise SettingError("policy", policy.name, problem)
     if issubclass(model, Scenario) or (policy is None and label.split()[0] in (RANDOM, *LEARNERS)):
         return policy
+    if isinstance(policy, Policy) and policy.learned:
+        return policy
     is_function = isinstance(policy, Rule) and policy.form in (LINK, NETWORK)
     if isinstance(policy, Rule) and is_function and not (policy.usable_only or is_built_in(policy)):
         return dataclasses.replace(policy, form=NETWORK, reads=frozenset())
     problem = (
-        f"is for the relay network; {model.__name__} takes {RANDOM}, or a plain function from "
-        "the network to an action"
+        f"is for the relay network; {model.__name__} takes {RANDOM}, a learner, or a plain "
+        "function from the network to an action"
     )
     raise SettingError("policy", label, problem)
 

@@ -25,10 +25,11 @@ def trained_elsewhere(result: Result) -> tuple[str, ...]:
     if not result.trained:
         return ()
     then, now = result.trained.scenario, result.scenario
+    unused = then.unused.keys() & now.unused if isinstance(now, Scenario) else set()
     differences = [
         f"{name} {as_word(getattr(then, name))} (here {as_word(value)})"
         for name, value in now.as_dict().items()
-        if getattr(then, name, value) != value and not (name in then.unused and name in now.unused)
+        if getattr(then, name, value) != value and name not in unused
     ]
     if (kind := type(then).__name__) != type(now).__name__:
         differences.insert(0, f"the model {kind}")

@@ -108,7 +108,7 @@ class _Layout:
 
 
 def _used_settings(
-    rows: list[list[Result]], options: Options, hyperparameters: Mapping[str, Any]
+    rows: list[list[Result]], options: Options, hyperparameters: dict[str, Any]
 ) -> dict[str, Any]:
     """Refuse settings that none of these policies would use. Returns them in their clean form."""
     results = [next(result for result in row if not result.complete) for row in rows]
@@ -119,7 +119,9 @@ def _used_settings(
     example = max(results, key=lambda result: result.runnable in LEARNERS)
     varied = {n: v for n, v in example.point.items() if n not in example.scenario.names()}
     values = {n: v for r in results if r.rule for n, v in r.rule.free_parameters.items()}
-    for recipe in recipes(map(str, learners), {**hyperparameters, **varied}, values).values():
+    for recipe in recipes(
+        type(example.scenario), map(str, learners), hyperparameters | varied, values
+    ).values():
         values |= dataclasses.asdict(recipe)
     return {name: values[name] for name in hyperparameters if name not in varied}
 

@@ -44,11 +44,13 @@ def pool(result: Result, trainings: tuple[Result, ...]) -> Result:
             f"{len(known)} of the {len(trainings)}" if len(known) < len(trainings) else len(known)
         )
         notes.append(f"the mean of {some} trainings, whose spread is in the intervals")
-    if metrics["waste"]:
-        wastes = [each.waste.value for each in known if each.waste]
-        notes[0] += f"; their waste runs from {min(wastes):.6g} to {max(wastes):.6g}"
+    cost = str(result.scenario.cost)
+    if metrics[cost]:
+        costs = [estimate.value for each in known if (estimate := each.metrics[cost])]
+        notes[0] += f"; their {cost} runs from {min(costs):.6g} to {max(costs):.6g}"
     for each in trainings:
-        if each.stop == "diverged" or each.settled is False or (each in known and not each.waste):
+        is_withheld = each in known and not each.metrics[cost]
+        if each.stop == "diverged" or each.settled is False or is_withheld:
             notes += [f"seed {each.seed}: {note}" for note in each.notes]
     stops = {each.stop for each in trainings}
     worst_first = ("unfinished", "diverged", "slots", "precision", "solved")

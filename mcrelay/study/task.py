@@ -9,11 +9,12 @@ from mcrelay.errors import DivergenceError
 from mcrelay.methods.deployment import Deployment, deploy_function
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options, Workers
+from mcrelay.methods.seeing import chooser_of
 from mcrelay.methods.simulation import Simulation, TraceSink
 from mcrelay.model.model import Model
 from mcrelay.progress import Progress
 from mcrelay.relay import deploy as relay
-from mcrelay.relay.learners.policy import Runnable
+from mcrelay.relay.learners.policy import Policy, Runnable
 from mcrelay.relay.learners.training import Trainer, Training
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.studies import Result
@@ -24,6 +25,8 @@ from mcrelay.study.seeds import pool, split, training_for
 def deploy(policy: Runnable, model: Model) -> Deployment:
     if isinstance(model, Scenario):
         return relay.deploy(policy, model)
+    if isinstance(policy, Policy) and policy.learned:
+        return Deployment(model=model, chooser=chooser_of(policy.learned), start_name="declared")
     return deploy_function(policy, model)
 
 

@@ -5,7 +5,14 @@ from decimal import Decimal
 from typing import Any
 
 from mcrelay.errors import InputError, SettingError
-from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
+from mcrelay.learn.recipes import (
+    AfterstateRecipe,
+    DeepRecipe,
+    LookaheadRecipe,
+    OptimumRecipe,
+    Recipe,
+)
+from mcrelay.learn.sight import readings_of
 from mcrelay.model.rule import Rule
 from mcrelay.relay.exact.limits import chain_obstacle, channel_obstacle
 from mcrelay.relay.exact.space import equal_relays
@@ -33,7 +40,11 @@ RANKING = ("dql", "optimal")
 """Their policies rank the usable links, and treat equal relays alike."""
 SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 
-_MOST_TABLE_GIB, _MOST_TRAINING_GIB = 2, 4
+_MOST_TABLE_GIB, _MOST_TRAINING_GIB, _MOST_ACTIONS = 2, 4, 256
+
+
+def learners_for(model: type) -> dict[str, type[Settings]]:
+    return LEARNERS if issubclass(model, Scenario) else LEARNERS | {"dql": LookaheadRecipe}
 
 
 def never_leaks(policy: Any, scenario: Scenario) -> bool:
@@ -59,10 +70,20 @@ def impossible_events(policy: Any, scenario: Scenario) -> set[str]:
     return names
 
 
+def _own_obstacle(model: Any) -> str | None:
+    if not model.cost:
+        return f'it needs to know what to keep low; declare cost = "NAME" in {type(model).__name__}'
+    if not 1 <= model.actions <= _MOST_ACTIONS:
+        return f"it takes from 1 to {_MOST_ACTIONS} actions, and this model has {model.actions:,}"
+    return None
+
+
 def obstacle(name: str, scenario: Any) -> str | None:
     """Why a learner cannot be trained in a scenario, if it cannot."""
     if problem := unsupported(TRAINING[name], scenario):
         return problem
+    if not isinstance(scenario, Scenario):
+        return _own_obstacle(scenario)
     if name == "optimal" and (problem := channel_obstacle(scenario)):
         return f"{problem}; `train` it without, and give that file to `run`"
     if name == "optimal":
@@ -77,9 +98,13 @@ def obstacle(name: str, scenario: Any) -> str | None:
     )
 
 
-def training_bytes(scenario: Scenario, recipe: DeepRecipe) -> int:
+def training_bytes(scenario: Any, recipe: DeepRecipe) -> int:
     """The replay buffer, a batch, and both networks' activations for it."""
-    if isinstance(recipe, AfterstateRecipe):
+    if not isinstance(scenario, Scenario):
+        readings, outputs = len(readings_of(scenario)), scenario.actions
+        inputs, columns = max(2 * readings, 192), 1 + outputs
+        step = (readings + outputs) * columns
+    elif isinstance(recipe, AfterstateRecipe):
         inputs, columns = feature_count(scenario), 4 * scenario.relays
         outputs, step = recipe.products + 1, (inputs + 1) * columns
     else:
@@ -91,33 +116,36 @@ def training_bytes(scenario: Scenario, recipe: DeepRecipe) -> int:
     return 4 * (step * steps + column * columns * recipe.batch_size)
 
 
-def check_memory(scenario: Scenario, recipe: Settings) -> None:
+def check_memory(scenario: Any, recipe: Settings) -> None:
     if isinstance(recipe, DeepRecipe):
         gibibytes = training_bytes(scenario, recipe) / 2**30
         if gibibytes > _MOST_TRAINING_GIB:
             problem = (
-                f"with {scenario.relays} relays, training would need {gibibytes:.3g} GiB, and the "
+                f"in this scenario, training would need {gibibytes:.3g} GiB, and the "
                 f"limit is {_MOST_TRAINING_GIB} GiB; lower this, --replay-size or --hidden"
             )
             raise SettingError("batch_size", recipe.batch_size, problem)
 
 
 def recipes(
-    learners: Iterable[str], hyperparameters: Mapping[str, Any], of_rules: Collection[str] = ()
+    model: Any,
+    learners: Iterable[str],
+    hyperparameters: Mapping[str, Any],
+    of_rules: Collection[str] = (),
 ) -> dict[str, Settings]:
     """Each learner's recipe. A setting goes to each learner that has it: one must, or a rule."""
-    made = {}
+    made, kinds = {}, learners_for(model)
     for learner in learners:
-        names = LEARNERS[learner].names()
-        made[learner] = LEARNERS[learner](
+        names = kinds[learner].names()
+        made[learner] = kinds[learner](
             **{name: value for name, value in hyperparameters.items() if name in names}
         )
     for name, value in hyperparameters.items():
         if name in of_rules:
             continue
-        owners = [learner for learner, recipe in LEARNERS.items() if name in recipe.names()]
-        if name in Scenario.names() and not owners:
-            raise SettingError(name, value, "belongs in the Scenario")
+        owners = [learner for learner, recipe in kinds.items() if name in recipe.names()]
+        if name in model.names() and not owners:
+            raise SettingError(name, value, f"belongs in the {model.__name__}")
         if not owners:
             hint = f"; the rules have {', '.join(of_rules)}" if of_rules else ""
             raise InputError(f"there is no setting called {name!r} left to set{hint}")

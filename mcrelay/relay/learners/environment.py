@@ -14,13 +14,13 @@ from mcrelay.learn.action_values import Steps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.tabular import Table, greedy, update
 from mcrelay.methods.replicas import TRAINING_STREAMS
+from mcrelay.methods.walkers import TRIAL_SLOTS, mean_in_trial
 from mcrelay.model import slot
 from mcrelay.model.fields import state
 from mcrelay.relay.learners.choosers import ByNetwork, state_index
 from mcrelay.relay.scenario import Scenario
 
-MOST_LANES, TRIAL_SLOTS = 128, 512
-_MOST_TRIAL_WORK = 10**10  # so that a large network spends its time on learning
+MOST_LANES = 128
 
 
 class Exploring(slot.Chooser):
@@ -65,14 +65,7 @@ def training_lanes(episode_steps: int) -> int:
 
 
 def waste_of(blocks: Blocks, play: Any) -> float:
-    """In a short trial. `play(slots)` plays them."""
-    slots = min(max(_MOST_TRIAL_WORK // (blocks.program.work * blocks.count), 16), TRIAL_SLOTS)
-    play(slots // 4)
-    blocks.clear_totals()
-    play(slots)
-    totals = blocks.totals()
-    wasted = sum(totals[name].sum() for name in ("cop", "sop", "drop"))
-    return float(wasted) / (blocks.count * slots)
+    return mean_in_trial(blocks, play, ("cop", "sop", "drop"))
 
 
 class _Environment:

@@ -2,20 +2,21 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mcrelay.errors import InputError, SettingError
 from mcrelay.learn.curve import Curve, get_curve, put_curve
-from mcrelay.learn.mlp import MLP, parameter_count
+from mcrelay.learn.learned import Learned
+from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
 from mcrelay.model.rule import Rule
 from mcrelay.model.storing import get_model, put_model
 from mcrelay.relay.exact.space import equal_relays, state_count
-from mcrelay.relay.learners.catalogue import LEARNERS
+from mcrelay.relay.learners.catalogue import learners_for
 from mcrelay.relay.learners.features import feature_count
 from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import Settings
@@ -36,7 +37,7 @@ class Policy:
     """An action for each state: as a table, a network of Q-values, or lists of preferred links."""
 
     name: str
-    scenario: Scenario
+    scenario: Any
     """Where it was trained. It runs in any scenario with the same relays and buffer."""
     seed: int
     recipe: Settings
@@ -47,8 +48,12 @@ class Policy:
     preferences: NDArray[np.uint8] | None = field(default=None, repr=False)
     gap: float = 0.0
     """For `optimal`: by how much, at most, another policy could cost less in its scenario."""
+    learned: Learned | None = field(default=None, repr=False)
+    """For a user's own model, all that was learned."""
 
     def __post_init__(self) -> None:
+        if self.learned:
+            return
         # The kernels check no bounds, so nothing misshapen may reach them.
         scenario, table, network = self.scenario, self.table, self.network
         ends = 3 * scenario.relays, scenario.actions
@@ -62,25 +67,45 @@ class Policy:
             fits = lists.dtype == np.uint8 and lists.shape == shape
             fits = fits and bool(lists.max() < scenario.actions)
         else:
-            fits = (
-                network is not None
-                and (network.sizes[0], network.sizes[-1]) == ends
-                and network.parameters.shape == (parameter_count(network.sizes),)
-                and network.parameters.dtype == np.float32
-                and bool(np.isfinite(network.parameters).all())
+            fits = bool(
+                network and (network.sizes[0], network.sizes[-1]) == ends and network.is_sound()
             )
         if not fits:
             raise ValueError("the policy's table or network does not fit its scenario")
 
-    def check_fits(self, scenario: Scenario, label: str) -> None:
+    def check_fits(self, scenario: Any, label: str) -> None:
         """Refuse a scenario of another size, calling this policy `label`."""
         own = self.scenario
-        if (own.relays, own.buffer) != (scenario.relays, scenario.buffer):
+        if self.learned or not isinstance(scenario, Scenario):
+            if isinstance(scenario, Scenario) or not (self.learned and self.learned.fits(scenario)):
+                problem = (
+                    f"was trained on a {type(own).__name__} with other state, sizes or actions"
+                )
+                raise SettingError("policy", label, problem)
+        elif (own.relays, own.buffer) != (scenario.relays, scenario.buffer):
             problem = (
                 f"was trained for relays={own.relays}, buffer={own.buffer}, but this scenario "
                 f"has relays={scenario.relays}, buffer={scenario.buffer}"
             )
             raise SettingError("policy", label, problem)
+
+    def _own(self) -> Learned:
+        if not self.learned:
+            raise InputError("only a policy of your own model has `readings`, `values` and `act`")
+        return self.learned
+
+    @property
+    def readings(self) -> list[str]:
+        """The names of the numbers that it decides by, in the order that `values` takes them."""
+        return list(map(str, self._own().sight.readings))
+
+    def values(self, readings: ArrayLike) -> NDArray[Any]:
+        """Each action's cost to come, up to a constant. Readings and actions are last axes."""
+        return self._own().values(readings)
+
+    def act(self, readings: ArrayLike, allowed: ArrayLike = True) -> NDArray[np.intp]:
+        """The least costly of the `allowed` actions."""
+        return np.where(allowed, self.values(readings), np.inf).argmin(axis=-1)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the policy and its learning curve as HDF5."""
@@ -104,26 +129,25 @@ class Policy:
         put_curve(group, self.curve)
         if self.table is not None:
             put_array(group, "table", self.table, compress=True)
-        if self.network is not None:
-            for index, layer in enumerate(self.network.layers):
-                put_array(group, f"layers/{index}", layer)
+        if held := self.network or self.learned:
+            held.put(group)
 
     @classmethod
     def get(cls, group: h5py.Group) -> Self:
         attributes = get_attributes(group)
-        network = None
-        if "layers" in group:
-            layers = [group[f"layers/{index}"][()] for index in range(len(group["layers"]))]
-            sizes = (layers[0].shape[1] - 1, *[len(layer) for layer in layers])
-            network = MLP(sizes, np.concatenate([layer.ravel() for layer in layers]))
+        model, learned = (
+            get_model(group, Scenario),
+            Learned.get(group) if "sight" in group else None,
+        )
         return cls(
             name=attributes["name"],
-            scenario=get_model(group, Scenario)(**get_attributes(group["scenario"])),
+            scenario=model(**get_attributes(group["scenario"])),
             seed=attributes["seed"],
-            recipe=LEARNERS[attributes["name"]](**get_attributes(group["recipe"])),
+            recipe=learners_for(model)[attributes["name"]](**get_attributes(group["recipe"])),
             curve=get_curve(group),
             table=group["table"][()] if "table" in group else None,
-            network=network,
+            network=None if learned else MLP.get(group),
+            learned=learned,
             preferences=group["preferences"][()] if "preferences" in group else None,
             gap=attributes.get("gap", 0.0),
         )

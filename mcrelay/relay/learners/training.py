@@ -8,6 +8,7 @@ import numpy as np
 from mcrelay.errors import SettingError
 from mcrelay.learn.curve import CURVE
 from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
+from mcrelay.model.model import Model
 from mcrelay.progress import Progress, silent
 from mcrelay.relay.learners.catalogue import LEARNERS, check_memory, obstacle, recipes
 from mcrelay.relay.learners.features import feature_count
@@ -20,13 +21,13 @@ class Training:
     """A request to train, checked at once and carried out by `run`."""
 
     def __init__(
-        self, scenario: Scenario, learner: str, seed: int, hyperparameters: Mapping[str, Any]
+        self, scenario: Any, learner: str, seed: int, hyperparameters: Mapping[str, Any]
     ) -> None:
         self.learner: str = checked("learner", learner, Choice(tuple(LEARNERS)))
         if problem := obstacle(self.learner, scenario):
             raise SettingError("learner", self.learner, problem)
         self._scenario, self.seed = scenario, checked("seed", seed, SEEDS)
-        self.recipe = recipes([self.learner], hyperparameters)[self.learner]
+        self.recipe = recipes(type(scenario), [self.learner], hyperparameters)[self.learner]
         check_memory(scenario, self.recipe)
 
     def run(self, progress: Progress) -> Policy:
@@ -35,6 +36,11 @@ class Training:
         return Policy(self.learner, self._scenario, self.seed, self.recipe, **learned)
 
     def _learn(self, recipe: Settings, progress: Progress) -> dict[str, Any]:
+        if isinstance(recipe, Recipe) and not isinstance(self._scenario, Scenario):
+            from mcrelay.methods.training import learn
+
+            learned, curve = learn(self._scenario, recipe, self.seed, progress)
+            return {"curve": curve, "learned": learned}
         if isinstance(recipe, OptimumRecipe):
             return self._find_optimum(recipe, progress)
         if isinstance(recipe, AfterstateRecipe):
@@ -86,7 +92,7 @@ Trainer = Callable[[Training, Progress], Policy]
 
 
 def train(
-    scenario: Scenario,
+    scenario: Model,
     learner: str,
     *,
     seed: int = 0,

@@ -1,0 +1,100 @@
+"""The three learners on a user's model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcrelay.errors import SettingError
+from mcrelay.learn.action_values import ActionValues, Steps
+from mcrelay.learn.curve import Curve
+from mcrelay.learn.dql import train_dql
+from mcrelay.learn.learned import Learned
+from mcrelay.learn.lookahead import Lookahead
+from mcrelay.learn.mlp import MLP, Array
+from mcrelay.learn.recipes import DeepRecipe, LookaheadRecipe, Recipe
+from mcrelay.learn.sight import Sight
+from mcrelay.learn.tabular import Table, train_tabular
+from mcrelay.methods.seeing import ByNetwork, ByTable
+from mcrelay.methods.walkers import Walk, Walkers, survey
+from mcrelay.model.model import Model
+from mcrelay.progress import Progress
+
+_MOST_TABLE_ENTRIES = 2**24
+
+
+class _MaskedActionValues(ActionValues):
+    """Algorithm 1, where only some actions are open."""
+
+    def __init__(self, sight: Sight, actions: int, recipe: DeepRecipe, unit: float) -> None:
+        super().__init__(len(sight.sources), actions, recipe)
+        self._sight, self._unit = sight, unit
+
+    def new_network(self, rng: np.random.Generator) -> MLP:
+        return MLP.initialised(self._sizes, rng)  # no reward is above 0
+
+    def targets(self, target: MLP, batch: Walk) -> Array:  # type: ignore[override]
+        ahead = np.where(
+            batch.next_allowed, target(self._sight.inputs(batch.next_readings)), -np.inf
+        )
+        return batch.rewards / self._unit + self._recipe.discount * ahead.max(axis=0)
+
+    def loss_and_gradient(self, network: MLP, batch: Walk, targets: Array) -> tuple[float, Array]:  # type: ignore[override]
+        inputs = self._sight.inputs(batch.readings)
+        return super().loss_and_gradient(network, Steps(inputs, *batch[1:4]), targets)
+
+
+class _ForNetwork(NamedTuple):
+    walkers: Walkers
+    sight: Sight
+    looks_ahead: bool
+
+    def _chooser(self, network: MLP) -> ByNetwork:
+        return ByNetwork(self.sight, self.walkers.actions, network)
+
+    def collect(self, network: MLP, epsilon: float) -> object:
+        if not self.walkers.has_begun:
+            self.walkers.begin(self._chooser(network), self.looks_ahead)
+        return self.walkers.try_all(epsilon) if self.looks_ahead else self.walkers.walk(epsilon)
+
+    def score(self, network: MLP) -> float:
+        return self.walkers.score(self._chooser(network))
+
+
+class _ForTable:
+    def __init__(self, walkers: Walkers, sight: Sight) -> None:
+        self._walkers, self._sight = walkers, sight
+        self.states, self.actions = sight.state_count, walkers.actions
+        if self.states * self.actions > _MOST_TABLE_ENTRIES:
+            problem = f"its table would have {self.states:.3g} states; use dql"
+            raise SettingError("learner", "tql", problem)
+
+    def learn(self, q: Table, epsilon: float, discount: float, rate: float) -> tuple[float, float]:
+        """Steps that share a state and an action move its value together, towards their mean."""
+        if not self._walkers.has_begun:
+            self._walkers.begin(ByTable(self._sight, q), tries_all=False)
+        walk, index = self._walkers.walk(epsilon), self._sight.state_index
+        ahead = np.where(walk.next_allowed.T, q[index(walk.next_readings)], -np.inf).max(axis=1)
+        entries = index(walk.readings) * self.actions + walk.actions
+        errors = walk.rewards / self._walkers.met.cost_unit + discount * ahead - q.flat[entries]
+        met, which, visits = np.unique(entries, return_inverse=True, return_counts=True)
+        q.flat[met] += rate * np.bincount(which, errors) / visits
+        return float(walk.rewards.mean()), float(np.square(errors).mean())
+
+    def score(self, q: Table) -> float:
+        return self._walkers.score(ByTable(self._sight, q))
+
+
+def learn(model: Model, recipe: Recipe, seed: int, progress: Progress) -> tuple[Learned, Curve]:
+    walkers = Walkers(model, survey(model, seed), recipe.episode_steps, seed)
+    sight, unit, actions = walkers.met.sight, walkers.met.cost_unit, model.actions
+    if not isinstance(recipe, DeepRecipe):
+        table, curve = train_tabular(_ForTable(walkers, sight), recipe, progress)
+        return Learned(sight, actions, unit, table=table), curve
+    head: Lookahead | _MaskedActionValues
+    if isinstance(recipe, LookaheadRecipe):
+        head = Lookahead(sight, actions, recipe)
+    else:
+        head = _MaskedActionValues(sight, actions, recipe, unit)
+    environment = _ForNetwork(walkers, sight, isinstance(head, Lookahead))
+    network, curve = train_dql(environment, head, recipe, np.random.default_rng(seed), progress)
+    return Learned(sight, actions, unit, network), curve
