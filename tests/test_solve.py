@@ -8,7 +8,8 @@ from known import CLASSIC, REFERENCE, row_name, standard_error
 from scipy.optimize import linprog
 
 from mcrelay import InputError, Scenario, load, load_policy, simulate, solve, train
-from mcrelay.relay.exact import optimum, solving
+from mcrelay.methods.exact import policy_iteration
+from mcrelay.relay.exact import solving
 from mcrelay.relay.exact.links import link_grades
 from mcrelay.relay.exact.space import Space, dense_entries, distinct_relays
 from mcrelay.relay.learners import choosers
@@ -142,7 +143,7 @@ def test_the_bounds_stay_tight_on_large_and_stiff_chains(changes):
 
 def test_the_bounds_are_honest_when_the_search_is_cut_short(monkeypatch):
     scenario = Scenario(relaying="df", snr_db=40)
-    monkeypatch.setattr(optimum, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(policy_iteration, "_MOST_ROUNDS", 1)
     waste = solve(scenario, "optimal").waste
     assert waste.low <= 0.0001004975 < waste.value / 2
 

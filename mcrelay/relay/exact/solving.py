@@ -5,9 +5,10 @@ import functools
 from typing import Any, SupportsFloat
 
 from mcrelay.learn.recipes import AfterstateRecipe, OptimumRecipe
+from mcrelay.methods.exact.chain import NEGLIGIBLE, RELATIVE_ERROR
 from mcrelay.methods.findings import Findings
 from mcrelay.model.metrics import Estimate
-from mcrelay.relay.exact.chain import NEGLIGIBLE, Chain
+from mcrelay.relay.exact.chain import chain_of
 from mcrelay.relay.exact.distribution import FillDistribution
 from mcrelay.relay.exact.links import link_grades
 from mcrelay.relay.exact.moves import Moves, action_moves, look_up, mean_moves, preference_moves
@@ -19,9 +20,6 @@ from mcrelay.relay.learners.policy import Policy, Runnable
 from mcrelay.relay.refusals import interchangeable
 from mcrelay.relay.rules.finding import find_rule
 from mcrelay.relay.scenario import Scenario
-
-_RELATIVE_ERROR = 1e-9
-"""An ample allowance for quadrature and rounding: no step subtracts, so each loses few digits."""
 
 
 def _moves(scenario: Scenario, space: Space, policy: Runnable) -> Moves:
@@ -37,7 +35,7 @@ def _moves(scenario: Scenario, space: Space, policy: Runnable) -> Moves:
 
 def _bounded(value: SupportsFloat, most: float = float("inf")) -> Estimate:
     value = min(float(value), most)
-    return Estimate(value, value * (1 - _RELATIVE_ERROR), min(value * (1 + _RELATIVE_ERROR), most))
+    return Estimate(value, value * (1 - RELATIVE_ERROR), min(value * (1 + RELATIVE_ERROR), most))
 
 
 def _with_objective(found: Findings, scenario: Scenario, policy: Runnable, held: float) -> Findings:
@@ -71,13 +69,13 @@ def solve_exactly(scenario: Scenario, policy: Runnable) -> Findings:
     """The policy's long-run metrics from the empty start."""
     space = space_of(interchangeable(policy, scenario), scenario.buffer)
     moves = _moves(scenario, space, policy)
-    chain = Chain(space, moves.success)
-    shares = chain.long_run()
+    chain = chain_of(space, moves.success)
+    shares = chain.long_run(start=1.0 * (space.held == 0)).shares
     cop, sop, held = shares @ moves.cop, shares @ moves.sop, float(shares @ space.held)
     throughput = shares @ moves.success[:, scenario.relays :].sum(axis=1)
     has_delay = throughput > NEGLIGIBLE
     notes = [] if has_delay else ["no delay: no packet leaves a buffer"]
-    if (classes := len(chain.closed_classes)) > 1:
+    if (classes := chain.class_count) > 1:
         notes.append(
             f"the chain has {classes} closed classes; this is their mean from the empty start"
         )

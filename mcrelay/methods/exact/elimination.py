@@ -4,14 +4,13 @@ This is Grassmann, Taksar and Heyman's elimination, in blocks. A pivot is the su
 of its state, never one minus the way back.
 """
 
+import itertools
+
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from mcrelay.compiler.jit import kernel
-from mcrelay.relay.exact.links import Floats
-
-Integers = NDArray[np.integer]
+from mcrelay.methods.exact.transitions import Floats, Transitions, summed
 
 _SMALL = 64
 
@@ -52,41 +51,49 @@ def fundamental(moves: Floats, exits: Floats) -> Floats:
     return np.block([[first + upper @ returning, upper], [second @ returning, second]])
 
 
-def _dense(places: Integers, jumps: Floats) -> Floats:
-    """The square matrix of those jumps that stay among the rows."""
-    matrix = np.zeros((len(places), len(places)))
-    i, j = np.nonzero((places >= 0) & (places < len(places)))
-    np.add.at(matrix, (i, places[i, j]), jumps[i, j])
-    return matrix
+def bands_of(moves: Transitions) -> list[slice]:
+    """Runs of states, such that no move goes further than to the next run or the one before."""
+    reach = np.arange(moves.states, dtype=moves.sources.dtype)
+    np.maximum.at(reach, moves.sources, moves.targets)
+    np.maximum.at(reach, moves.targets, moves.sources)
+    reach, ends = np.maximum.accumulate(reach), [0, min(_SMALL, moves.states)]
+    while ends[-1] < moves.states:
+        ends.append(min(max(int(reach[ends[-1] - 1]) + 1, ends[-1] + _SMALL), moves.states))
+    return list(itertools.starmap(slice, itertools.pairwise(ends)))
 
 
-class Transient:
-    """States that all lead to an exit, sorted by a level that changes by one at each move."""
+class Elimination:
+    """Keeps a dense matrix for each band, so the bands must be narrow."""
 
-    def __init__(self, successors: Integers, jumps: Floats, levels: Integers) -> None:
-        """`jumps[i, j]` is the chance of going from i to `successors[i, j]`, or out at -1."""
+    def __init__(self, moves: Transitions, exits: Floats, bands: list[slice]) -> None:
+        moves = moves.where(np.argsort(moves.sources, kind="stable"))
+        firsts = moves.sources.searchsorted(np.arange(moves.states + 1))
+
+        def block(rows: slice, columns: slice) -> Transitions:
+            own = moves.where(slice(firsts[rows.start], firsts[rows.stop]))
+            own = own.where((own.targets >= columns.start) & (own.targets < columns.stop))
+            height = rows.stop - rows.start
+            return Transitions(
+                own.sources - rows.start, own.targets - columns.start, own.chances, height
+            )
 
         def between(rows: slice, columns: slice) -> csr_array:
-            places = successors[rows] - columns.start
-            i, j = np.nonzero((places >= 0) & (places < columns.stop - columns.start))
-            shape = rows.stop - rows.start, columns.stop - columns.start
-            return csr_array((jumps[rows][i, j], (i, places[i, j])), shape)
+            sources, targets, chances, height = block(rows, columns)
+            starts = sources.searchsorted(np.arange(height + 1))
+            return csr_array((chances, targets, starts), (height, columns.stop - columns.start))
 
-        exits = (jumps * (successors < 0)).sum(axis=1)
-        # Runs of whole levels make the matrix block tridiagonal.
-        ends = [0]
-        for end in np.flatnonzero(np.diff(levels)) + 1:
-            if end - ends[-1] >= _SMALL:
-                ends.append(int(end))
-        self._bands = list(map(slice, ends, [*ends[1:], len(levels)]))
-        pairs = list(zip(self._bands, self._bands[1:], strict=False))
+        def dense(band: slice) -> Floats:
+            sources, targets, chances, size = block(band, band)
+            return summed(sources * size + targets, chances, size * size).reshape(size, size)
+
+        self._bands, pairs = bands, list(itertools.pairwise(bands))
         self._ups = [between(lower, upper) for lower, upper in pairs]
         self._downs = [between(upper, lower) for lower, upper in pairs]
         self._visits: list[Floats] = []
         """For each band, the visits to it before an exit or a move above it."""
         leaving = exits[:0]
         for i, band in enumerate(self._bands):
-            within = _dense(successors[band] - band.start, jumps[band])
+            within = dense(band)
             exits_below, leaving = leaving, exits[band]
             if i:
                 returning = self._downs[i - 1] @ self._visits[-1]
@@ -106,10 +113,8 @@ class Transient:
         return np.concatenate(parts)
 
     def totals(self, costs: Floats) -> Floats:
-        """From each state, the expected sum of the costs of the states visited before an exit."""
         return self._solve(costs, self._visits, self._ups, self._downs)
 
     def visits(self, start: Floats) -> Floats:
-        """The expected visits to each state before an exit, from a distribution."""
         transposed = ([each.T for each in part] for part in (self._visits, self._downs, self._ups))
         return self._solve(start, *transposed)

@@ -1,0 +1,143 @@
+"""Solving x = b + Qx by iteration, for a transient chain that is too wide to eliminate.
+
+BiCGSTAB, with an incomplete LU factorisation, gets the large entries right. It is run again on
+what is left, until each entry's residual is down to its own rounding, so tiny ones come right too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array
+
+from mcrelay.compiler.jit import kernel
+from mcrelay.methods.exact.transitions import Floats
+
+ROUNDING = 2e-15
+_FLOOR = 1e-32
+"""A residual this far below the largest entry is left alone."""
+_GAIN_A_PASS, _MOST_PASSES, _MOST_STEPS = 1e-9, 12, 500
+_LEAST_PIVOT = 1e-12
+
+
+class StalledError(ArithmeticError):
+    """The iteration gets no nearer."""
+
+
+class _Rows(NamedTuple):
+    """A sparse matrix with sorted rows and a full diagonal. Unsigned indices are the quicker."""
+
+    starts: NDArray[np.uint32]
+    diagonal: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
+    entries: Floats
+
+
+@kernel
+def _incomplete_lu(matrix: _Rows) -> Floats:
+    starts, diagonal, columns, entries = matrix
+    factors, places = entries.copy(), np.full(len(diagonal), -1)
+    for row in range(len(diagonal)):
+        for at in range(starts[row], starts[row + 1]):
+            places[columns[at]] = at
+        for at in range(starts[row], diagonal[row]):
+            above = columns[at]
+            factors[at] /= factors[diagonal[above]]
+            for other in range(diagonal[above] + 1, starts[above + 1]):
+                if (place := places[columns[other]]) >= starts[row]:
+                    factors[place] -= factors[at] * factors[other]
+        factors[diagonal[row]] = max(factors[diagonal[row]], _LEAST_PIVOT)
+    return factors
+
+
+@kernel
+def _roughly_solved(factors: _Rows, b: Floats) -> Floats:
+    starts, diagonal, columns, entries = factors
+    x = np.empty_like(b)
+    for row in range(len(b)):
+        total = b[row]
+        for at in range(starts[row], diagonal[row]):
+            total -= entries[at] * x[columns[at]]
+        x[row] = total
+    for row in range(len(b) - 1, -1, -1):
+        total = x[row]
+        for at in range(diagonal[row] + np.uint32(1), starts[row + 1]):
+            total -= entries[at] * x[columns[at]]
+        x[row] = total / entries[diagonal[row]]
+    return x
+
+
+def _dot(a: Floats, b: Floats) -> float:
+    return np.einsum("i,i", a, b)  # BLAS would wake its threads for each one
+
+
+class Iteration:
+    def __init__(self, moves: csr_array) -> None:
+        count = moves.shape[0]
+        self._moves, matrix = moves, eye_array(count, format="csr") - moves
+        matrix.sort_indices()
+        diagonal = np.flatnonzero(matrix.indices == np.arange(count).repeat(np.diff(matrix.indptr)))
+        starts, columns = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
+        rows = _Rows(starts, diagonal.astype(np.uint32), columns, matrix.data)
+        self._factors = rows._replace(entries=_incomplete_lu(rows))
+        # The usual choice, the first residual, breaks down when that is sparse.
+        self._shadow = np.random.default_rng(0).random(count)
+
+    def _step(self, direction: Floats) -> tuple[Floats, Floats]:
+        """A change in x, and what it takes from the residual."""
+        change = _roughly_solved(self._factors, direction)
+        return change, change - self._moves @ change
+
+    def _one_pass(self, b: Floats, wanted: float) -> Floats:
+        """Until the residual is down to `wanted`, from a `b` whose largest entry is 1."""
+        x, residual, direction = np.zeros(len(b)), b.copy(), b
+        overlap = _dot(self._shadow, residual)
+        for _ in range(_MOST_STEPS):
+            change, effect = self._step(direction)
+            length = overlap / _dot(self._shadow, effect)
+            x += length * change
+            residual -= length * effect
+            if not np.abs(residual).max() > wanted:
+                break
+            change, second_effect = self._step(residual)
+            damping = _dot(second_effect, residual) / _dot(second_effect, second_effect)
+            x += damping * change
+            residual -= damping * second_effect
+            if not np.abs(residual).max() > wanted:
+                break
+            before, overlap = overlap, _dot(self._shadow, residual)
+            direction = residual + overlap / before * length / damping * (
+                direction - damping * effect
+            )
+        if not (np.isfinite(x).all() and np.abs(residual).max() < 0.1):
+            raise StalledError
+        return x
+
+    def _residual(self, b: Floats, x: Floats) -> tuple[Floats, Floats]:
+        """With the rounding that each of its entries may hold."""
+        sizes = np.abs(b) + np.abs(x) + self._moves @ np.abs(x)
+        return b - x + self._moves @ x, ROUNDING * sizes + _FLOOR * sizes.max()
+
+    def solve(self, b: Floats, allowed: Floats | float = 0.0) -> Floats:
+        """Until each residual is within rounding, or within what is `allowed`."""
+        x = np.zeros(len(b))
+        for _ in range(_MOST_PASSES):
+            residual, rounding = self._residual(b, x)
+            bearable = np.maximum(rounding, allowed)
+            if (np.abs(residual) <= bearable).all():
+                return x
+            residual[np.abs(residual) <= bearable / 4] = 0  # such noise would hide smaller entries
+            largest = np.abs(residual).max()
+            wanted = max(_GAIN_A_PASS, bearable.min() / 4 / largest)
+            with np.errstate(all="ignore"):
+                x += largest * self._one_pass(residual / largest, wanted)
+        raise StalledError
+
+    def errors(self, b: Floats, x: Floats) -> Floats:
+        """Bounds on those of `x`. As (I - Q)⁻¹ ≥ 0, any y with y - Qy ≥ |residual| is one."""
+        residual, rounding = self._residual(b, x)
+        doubt = np.abs(residual) + rounding
+        bounds = self.solve(2 * doubt, allowed=doubt / 2)
+        if (bounds - self._moves @ bounds < doubt).any():
+            raise StalledError
+        return bounds
