@@ -34,6 +34,10 @@ class RuleError(ModelError):
     """A user's rule does not compile, or gave no proper answer. The message names its line."""
 
 
+class UnsolvableError(InputError):
+    """A user's model has no exact chain, or one that is beyond the solver."""
+
+
 class DivergenceError(McrelayError):
     """Training blew up, so there is no policy."""
 

@@ -121,6 +121,9 @@ class Blocks:
             shape = (self.width, *middle) if name.endswith(":ring") else (*middle, self.width)
             np.copyto(field, before[name], where=lanes.reshape(-1, *shape))
 
+    def capacity(self, queues: str) -> int:
+        return int(self._values[self.program.declared.capacities[queues].index])
+
     def keeps_packets(self, queues: str) -> bool:
         return any(name.startswith(f"{queues}.") for name in self.program.layout.fields)
 
@@ -155,8 +158,8 @@ class Blocks:
         return self.memory.view(np.uint32).reshape(len(self.memory), -1)
 
     def set_state(self, state: State) -> None:
-        for name, capacity in self.program.declared.capacities.items():
-            if not 0 <= state[name].min() <= state[name].max() <= self._values[capacity.index]:
+        for name in self.program.declared.capacities:
+            if not 0 <= state[name].min() <= state[name].max() <= self.capacity(name):
                 raise ValueError("a queue's length is out of range")
         for name in self.get_state():
             self[name] = state[name]

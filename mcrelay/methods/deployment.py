@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 RANDOM = "random"
 """The baseline of any model."""
+NO_ACTION = "the model allows no action; let it always allow one, such as idling"
 
 Start = Callable[["Blocks", "np.random.Generator"], None]
 """Sets the state of every network, after the model's own `start`."""
@@ -76,7 +77,7 @@ class AnyAllowed(Chooser):
             left -= bool(looking(net.allows, action))
             if left < 0:
                 return action
-        raise ValueError("the model allows no action; let it always allow one, such as idling")
+        raise ValueError(NO_ACTION)
 
 
 def deploy_function(policy: Any, model: Model) -> Deployment:

@@ -70,6 +70,22 @@ def _linear(mean: float) -> float:
     return mean
 
 
+def check_chance(p: float) -> None:
+    if not 0 <= p <= 1 + _ROUNDING:
+        raise ValueError(f"a chance must be from 0 to 1, not {p}")
+
+
+def checked_total(probabilities: Sequence[float]) -> float:
+    total = least = 0.0
+    for p in probabilities:
+        total, least = total + p, min(least, p)
+    if not abs(total - 1) <= _ROUNDING or least < 0:
+        raise ValueError(
+            f"probabilities must add up to 1 and none be negative; these add up to {total}"
+        )
+    return total
+
+
 class Draws(Part):
     """A part with a random stream of its own in each network."""
 
@@ -97,20 +113,12 @@ class Draws(Part):
 
     def chance(self, p: float) -> bool:
         """True with the probability `p`."""
-        if not 0 <= p <= 1 + _ROUNDING:
-            raise ValueError(f"a chance must be from 0 to 1, not {p}")
+        check_chance(p)
         return self.uniform() <= p
 
     def choice(self, probabilities: Sequence[float]) -> int:
         """An index, drawn with these probabilities."""
-        total = least = 0.0
-        for p in probabilities:
-            total, least = total + p, min(least, p)
-        if not abs(total - 1) <= _ROUNDING or least < 0:
-            raise ValueError(
-                f"probabilities must add up to 1 and none be negative; these add up to {total}"
-            )
-        level, below, index = total * self.uniform(), 0.0, 0
+        level, below, index = checked_total(probabilities) * self.uniform(), 0.0, 0
         for p in probabilities:
             below += p
             index += below < level

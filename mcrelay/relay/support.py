@@ -44,7 +44,7 @@ RARE = Support(
 )
 EXACT = Support(
     "solve",
-    (PAPERS,),
+    (PAPERS, OWN),
     _ONE_SLOT_AT_A_TIME,
     settings=(*_INDEPENDENT_LINKS, *_OTHER_SECRECY, "eavesdropper_known"),
     reads=_STATES_AND_FILLS,
@@ -69,7 +69,7 @@ TRAINING = {
         settings=(*_INDEPENDENT_LINKS, *_OTHER_SECRECY),
         advice={
             "relaying af": "af has no exact chain; `train` it under df, and `run` that file",
-            OWN: "write a policy",
+            OWN: "`solve` gives the optimum's metrics, but no policy to save or simulate",
             "": "`train` it without, and give that file to `run`",
         },
     ),

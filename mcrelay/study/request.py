@@ -7,6 +7,7 @@ from typing import Any
 
 from mcrelay.errors import InputError, SettingError
 from mcrelay.methods.deployment import RANDOM
+from mcrelay.methods.exact.limits import OPTIMAL
 from mcrelay.methods.options import Options
 from mcrelay.model.model import Model
 from mcrelay.model.rule import Rule
@@ -26,7 +27,8 @@ from mcrelay.settings import Choice, Settings, checked
 from mcrelay.study.names import check_model, metric_names
 from mcrelay.study.policies import Named, Policies, load_policies
 from mcrelay.study.remarks import unused_settings
-from mcrelay.study.seeds import training_for
+from mcrelay.study.seeds import is_solved_for, training_for
+from mcrelay.study.task import has_small_chain
 
 
 def owners(model: type[Model], policies: Iterable[Any]) -> list[type[Settings]]:
@@ -37,11 +39,13 @@ def owners(model: type[Model], policies: Iterable[Any]) -> list[type[Settings]]:
 
 def _named(model: Model, policies: Policies, is_solved: bool) -> Named:
     kind = type(model)
+    usual: tuple[str, ...]
     if isinstance(model, Scenario):
         usual = SOLVED_BY_DEFAULT if is_solved else RUN_BY_DEFAULT
         return load_policies(usual if policies is None else policies, kind)
     if model.actions:
-        return load_policies(RANDOM if policies is None else policies, kind)
+        usual = (RANDOM, OPTIMAL) if is_solved else (RANDOM,)
+        return load_policies(usual if policies is None else policies, kind)
     if policies is not None:
         raise InputError(f"{kind.__name__} has no `actions`, so it takes no policy")
     return {kind.__name__: None}
@@ -61,7 +65,8 @@ class _Layout:
         model, policy, options = dataclasses.replace(result.scenario), result.runnable, self.options
         if result.trained:
             result.trained.check_fits(model, result.policy)
-        if self.may_solve and not find_obstacle(policy, model, options.for_solving()):
+        may_solve = self.may_solve and not find_obstacle(policy, model, options.for_solving())
+        if may_solve and has_small_chain(result):
             options = options.for_solving()
         check_options(model, options)
         if why := find_obstacle(policy, model, options):
@@ -112,7 +117,8 @@ def _used_settings(
 ) -> dict[str, Any]:
     """Refuse settings that none of these policies would use. Returns them in their clean form."""
     results = [next(result for result in row if not result.complete) for row in rows]
-    learners = [result.runnable for result in results if result.runnable in LEARNERS]
+    trainable = [r.runnable for r in results if not is_solved_for(r.runnable, r.scenario)]
+    learners = [policy for policy in trainable if policy in LEARNERS]
     if options.train_seeds > 1 and not set(learners) & set(RANDOMISED):
         problem = f"applies only when training {' or '.join(RANDOMISED)}"
         raise SettingError("train_seeds", options.train_seeds, problem)

@@ -91,7 +91,7 @@ def simulate(scenario: Model, policy: PolicyLike | None = None, **settings: Any)
     return result
 
 
-def solve(scenario: Model, policy: PolicyLike, **settings: Any) -> Result:
+def solve(scenario: Model, policy: PolicyLike | None = None, **settings: Any) -> Result:
     """Exact long-run metrics from the Markov chain, for `"optimal"` too. Keywords as for `run`.
 
     >>> from mcrelay import Scenario

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mcrelay.methods.exact.limits import OPTIMAL
 from mcrelay.methods.options import Options
 from mcrelay.model.intervals import mean_of
+from mcrelay.model.model import Model
 from mcrelay.relay.learners.catalogue import LEARNERS, RANDOMISED
+from mcrelay.relay.learners.policy import Runnable
 from mcrelay.relay.learners.training import Training
+from mcrelay.relay.scenario import Scenario
 from mcrelay.results.record import metrics_of
 from mcrelay.results.studies import Result
 
@@ -22,9 +26,16 @@ def split(result: Result, options: Options) -> tuple[list[Result], list[Options]
     return list(result.trainings or [dataclasses.replace(result, seed=o.seed) for o in each]), each
 
 
+def is_solved_for(policy: Runnable, model: Model) -> bool:
+    """Whether it is the optimum of a user's model, which is found as its chain is solved."""
+    return policy == OPTIMAL and not isinstance(model, Scenario)
+
+
 def training_for(part: Result, hyperparameters: Mapping[str, Any]) -> Training | None:
     """None if it has its policy, or needs none."""
     if part.complete or not isinstance(name := part.runnable, str) or name not in LEARNERS:
+        return None
+    if is_solved_for(name, part.scenario):
         return None
     own = (hyperparameters.keys() & LEARNERS[name].names()) - {*part.scenario.names()}
     return Training(part.scenario, name, part.seed, {key: hyperparameters[key] for key in own})

@@ -13,18 +13,44 @@ from mcrelay.methods.simulation import Simulation, TraceSink
 from mcrelay.model.model import Model
 from mcrelay.progress import Progress
 from mcrelay.relay import deploy as relay
+from mcrelay.relay.learners.catalogue import LEARNERS
 from mcrelay.relay.learners.policy import Runnable
 from mcrelay.relay.learners.training import Trainer, Training
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.studies import Result
 from mcrelay.study.remarks import cautions, trained_elsewhere
-from mcrelay.study.seeds import pool, split, training_for
+from mcrelay.study.seeds import is_solved_for, pool, split, training_for
 
 
 def deploy(policy: Runnable, model: Model) -> Deployment:
     if isinstance(model, Scenario):
         return relay.deploy(policy, model)
     return deploy_function(policy, model)
+
+
+def _solved(result: Result, progress: Progress) -> Findings:
+    """The solvers import SciPy's sparse matrices, so each is imported only when it is needed."""
+    model, policy = result.scenario, result.runnable
+    if isinstance(model, Scenario):
+        from mcrelay.relay.exact.solving import solve_exactly
+
+        return solve_exactly(model, policy)
+    from mcrelay.methods.exact.solving import solve_optimum, solve_policy
+
+    names = list(result.metrics)
+    if is_solved_for(policy, model):
+        return solve_optimum(model, names, progress)
+    return solve_policy(model, deploy(policy, model).chooser, names, progress)
+
+
+def has_small_chain(result: Result) -> bool:
+    """For a user's model, only a search can tell. An untrained policy may take any action."""
+    model, policy = result.scenario, result.runnable
+    if isinstance(model, Scenario):
+        return True
+    from mcrelay.methods.exact.exploring import can_explore
+
+    return can_explore(model, None if policy in LEARNERS else deploy(policy, model).chooser)
 
 
 def _with(result: Result, found: Findings, options: Options) -> Result:
@@ -85,10 +111,8 @@ class ModelTask:
             self._parts[index] = result = dataclasses.replace(result, trained=made)
             self._on_milestone()
         if options.exact:
-            from mcrelay.relay.exact.solving import solve_exactly  # imports SciPy's sparse matrices
-
             self._progress("solving", 0, 1)
-            return _with(result, solve_exactly(result.scenario, result.runnable), options)
+            return _with(result, _solved(result, self._progress), options)
         rest = options, result.checkpoint, self._workers, self._progress
         if options.rare:
             from mcrelay.relay.rare.simulation import RareSimulation  # imports Numba

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from mcrelay.compiler.jit import kernel
-from mcrelay.methods.exact.transient import StiffError, Transient
+from mcrelay.errors import UnsolvableError
+from mcrelay.methods.exact.transient import Transient
 from mcrelay.methods.exact.transitions import Floats, Indices, Transitions, summed
 
 NEGLIGIBLE = 1e-100
@@ -96,7 +97,7 @@ class Chain:
                 solved = Anchored(self, self._busiest(visits), states)
             if (visits := solved.visits).max() < _MOST_VISITS:
                 return solved
-        raise StiffError(_TOO_DEEP)
+        raise UnsolvableError(_TOO_DEEP)
 
     def _entries(self, start: Floats) -> LongRun:
         """The chance of ending in each closed class."""
@@ -112,7 +113,7 @@ class Chain:
             visits[passing], errors[passing] = transient.vouched(start[passing], found)
             chances = self.class_totals(start + self.jumps.arrivals(visits))
         if not np.isfinite(chances).all():
-            raise StiffError(_TOO_DEEP)
+            raise UnsolvableError(_TOO_DEEP)
         return LongRun(chances, self.class_totals(self.jumps.arrivals(errors)))
 
     def long_run(self, start: Floats) -> LongRun:

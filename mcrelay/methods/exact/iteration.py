@@ -44,7 +44,8 @@ def _incomplete_lu(matrix: _Rows) -> Floats:
             above = columns[at]
             factors[at] /= factors[diagonal[above]]
             for other in range(diagonal[above] + 1, starts[above + 1]):
-                if (place := places[columns[other]]) >= starts[row]:
+                place = places[columns[other]]
+                if place >= starts[row]:
                     factors[place] -= factors[at] * factors[other]
         factors[diagonal[row]] = max(factors[diagonal[row]], _LEAST_PIVOT)
     return factors

@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from mcrelay.errors import McrelayError
+from mcrelay.errors import UnsolvableError
 from mcrelay.methods.exact.elimination import Elimination, bands_of
 from mcrelay.methods.exact.iteration import Iteration, StalledError
 from mcrelay.methods.exact.transitions import Floats, Transitions
@@ -14,10 +14,6 @@ _QUICK_WORK, _WORK_A_MOVE_AND_BAND = 1e8, 200
 _MOST_ENTRIES = 10**8
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-7, 1e-24
 """What iteration must reach. The latter is a share of all visits."""
-
-
-class StiffError(McrelayError):
-    """A chain is beyond the solver."""
 
 
 class Transient:
@@ -32,7 +28,7 @@ class Transient:
     @functools.cached_property
     def _elimination(self) -> Elimination:
         if not self._fits:
-            raise StiffError(
+            raise UnsolvableError(
                 "the chain mixes too slowly to be solved by iteration, and is too wide to be "
                 "solved by elimination; make the model smaller, or use `run`"
             )

@@ -1,0 +1,157 @@
+"""A model whose draws are read from a tape, so that the lanes can play each way that a slot can go.
+
+The tape lists the branch taken at each draw. After a play it is turned like an odometer: the last
+draw that has another branch takes that one, and the draws after it start again from their first.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from numpy import uint32
+
+from mcrelay.methods.deployment import NO_ACTION, AnyAllowed
+from mcrelay.model import slot
+from mcrelay.model.fields import state
+from mcrelay.model.model import Model
+from mcrelay.model.part import check_chance, checked_total
+
+REFUSAL = "NotImplementedError: "
+"""Marks the faults that stop only `solve`. Being of that type, they name the user's line."""
+_MOST_DRAWS = 256
+
+
+class Taped(Model, in_play=True):
+    _tape = state(int, _MOST_DRAWS)
+    _given = state(int)
+    """How many of the next play's branches are on the tape. With 0, it is the first way."""
+    _used = state(int)
+    _last_open = state(int)
+    """How many draws there were, up to the last one that has another branch."""
+    _weight = state(float)
+    """The chance of the branches taken."""
+    _action = state(int)
+
+    def _rewind(self) -> None:
+        self._used = self._last_open = 0
+        self._weight = 1.0
+
+    def _turn(self) -> None:
+        self._given = self._last_open
+        if self._given > 0:
+            self._tape[self._given - 1] += 1
+
+    def _branch(self, count: int) -> int:
+        """Which of so many branches to take."""
+        if count == 1:
+            return 0
+        place = self._used
+        if place == _MOST_DRAWS:
+            raise NotImplementedError(
+                f"`solve` takes at most {_MOST_DRAWS} draws in a row; in place of a loop of them, "
+                "use one `choice`"
+            )
+        taken = self._tape[place] if place < self._given else 0
+        self._tape[place] = taken
+        self._used += 1
+        if taken + 1 < count:
+            self._last_open = self._used
+        return taken
+
+    def chance(self, p: float) -> bool:
+        check_chance(p)
+        if not 0 < p < 1:
+            return p > 0
+        happens = self._branch(2) == 1
+        self._weight *= p if happens else 1 - p
+        return happens
+
+    def choice(self, probabilities: Sequence[float]) -> int:
+        total = checked_total(probabilities)
+        left, chosen = self._branch(sum(p > 0 for p in probabilities)), 0
+        for index, p in enumerate(probabilities):
+            if p > 0:
+                if left == 0:
+                    chosen = index
+                    self._weight *= p / total
+                left -= 1
+        return chosen
+
+    def _word(self) -> uint32:
+        if self._used >= 0:  # always; but what follows the draw is then compiled as usual
+            raise NotImplementedError(
+                "`solve` takes only `chance` and `choice`, and this draw is continuous; draw the "
+                "event itself, as in self.chance(math.exp(-threshold / mean)), or use `run`"
+            )
+        return uint32(0)
+
+    @property
+    def slot(self) -> int:
+        if self._used >= 0:
+            raise NotImplementedError(
+                "`solve` cannot use self.slot, which never repeats; keep an age or a phase in the "
+                "state, or use `run`"
+            )
+        return 0
+
+
+@functools.lru_cache
+def _taped_class(kind: type[Model]) -> Any:
+    """`Taped` comes after the user's class, as `Model` did, so that their overrides still hold."""
+    return type(kind.__name__, (kind, Taped), {"single_precision": False}, in_play=True)
+
+
+def taped(model: Model) -> Taped:
+    copy = object.__new__(_taped_class(type(model)))
+    vars(copy).update(vars(model))
+    return copy
+
+
+class EachAllowed(slot.Chooser):
+    """Takes each open action in turn, as a branch that has no chance of its own."""
+
+    def choose(self, net: Any) -> int:
+        net._action = self.among_allowed(net)[0]
+        return net._action
+
+    def among_allowed(self, net: Any) -> tuple[int, int]:
+        """An action, and how many are open."""
+        count = sum(bool(slot.looking(net.allows, action)) for action in range(net.actions))
+        if count == 0:
+            raise ValueError(NO_ACTION)
+        left, chosen = net._branch(count), 0
+        for action in range(net.actions):
+            if slot.looking(net.allows, action):
+                chosen = action if left == 0 else chosen
+                left -= 1
+        return chosen, count
+
+
+class _AtRandom(EachAllowed):
+    def choose(self, net: Any) -> int:
+        action, count = self.among_allowed(net)
+        net._weight /= count
+        return action
+
+
+def on_the_tape(chooser: slot.Chooser) -> slot.Chooser:
+    """`AnyAllowed` makes a continuous draw, so one that does the same by branches stands in."""
+    return _AtRandom() if type(chooser) is AnyAllowed else chooser
+
+
+def start(net: Taped, chooser: slot.Chooser) -> None:
+    net._rewind()
+    slot.start(net, chooser)
+    net._turn()
+
+
+def open_slot(net: Taped, chooser: slot.Chooser) -> None:
+    net._rewind()
+    slot.open_slot(net, chooser)
+    net._turn()
+
+
+def close_slot(net: Taped, chooser: slot.Chooser) -> None:
+    net._rewind()
+    slot.close_slot(net, chooser)
+    net._turn()
