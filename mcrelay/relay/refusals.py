@@ -4,7 +4,7 @@ from typing import Any
 
 from mcrelay.errors import SettingError
 from mcrelay.kernels.views import EAVESDROPPER_FIELDS
-from mcrelay.methods.exact.limits import OPTIMAL, optimum_obstacle, state_obstacle
+from mcrelay.methods.exact.limits import OPTIMAL, optimum_obstacle, model_obstacle
 from mcrelay.methods.options import Options
 from mcrelay.methods.support import Support
 from mcrelay.model.model import Model
@@ -76,7 +76,7 @@ def find_obstacle(policy: Runnable, model: Model, options: Options) -> str | Non
     """Why a policy cannot be run, or solved, if it cannot."""
     is_own_chain = options.exact and not isinstance(model, Scenario)
     if is_own_chain and policy == OPTIMAL:
-        return state_obstacle(model) or optimum_obstacle(model)
+        return model_obstacle(model) or optimum_obstacle(model)
     if isinstance(policy, str) and policy in LEARNERS and (problem := obstacle(policy, model)):
         return problem
     if isinstance(model, Scenario):
@@ -90,7 +90,7 @@ def find_obstacle(policy: Runnable, model: Model, options: Options) -> str | Non
     if not options.exact:
         return None
     if is_own_chain:
-        return state_obstacle(model)
+        return model_obstacle(model)
     return support.unsupported(support.EXACT, model) or _chain_obstacle(policy, model)
 
 

@@ -86,12 +86,17 @@ class Chain:
         order = np.lexsort((-np.nan_to_num(visits[states]), classes))
         return states[order[classes[order].searchsorted(np.arange(self.class_count))]]
 
-    def anchored(self, states: Indices) -> "Anchored":
+    def anchored(self, states: Indices, likely: Floats | None = None) -> "Anchored":
         """Solve the closed classes, among `states` that include them all.
 
         Anchors must be visited often. From a rare one, visits to the others could overflow.
+        `likely` may give the visits in a chain much like this one.
         """
-        visits = _spread(self.jumps, 1.0 * (self.classes >= 0), self._mixing_steps)
+        visits = (
+            _spread(self.jumps, 1.0 * (self.classes >= 0), self._mixing_steps)
+            if likely is None
+            else likely
+        )
         for _ in range(_MOST_ANCHORS):
             with np.errstate(all="ignore"):
                 solved = Anchored(self, self._busiest(visits), states)
@@ -127,7 +132,8 @@ class Anchored:
     """A chain that is solved by its returns to one state in each closed class."""
 
     def __init__(self, chain: Chain, anchors: Indices, states: Indices) -> None:
-        self.chain, self.visits = chain, np.zeros(len(chain.classes))
+        self.chain, self.anchors = chain, anchors
+        self.visits = np.zeros(len(chain.classes))
         """Between two returns."""
         self.visits[anchors] = 1
         self._others = others = states[self.visits[states] == 0]
@@ -141,6 +147,10 @@ class Anchored:
         chain = self.chain
         cycles = chain.class_totals(self.visits / chain.moving)
         return visits / chain.moving / cycles[chain.classes]
+
+    @property
+    def is_rough(self) -> bool:
+        return self._transient.is_rough
 
     @property
     def shares(self) -> Floats:

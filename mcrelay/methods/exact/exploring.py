@@ -13,7 +13,7 @@ from mcrelay.errors import ModelError, UnsolvableError
 from mcrelay.methods.exact import taping
 from mcrelay.methods.exact.keys import key_form, read_key
 from mcrelay.methods.exact.limits import field_obstacle
-from mcrelay.methods.exact.numbering import Numbering, numbering_of, with_room
+from mcrelay.methods.exact.numbering import bytes_with_room, numbering_of, with_room
 from mcrelay.methods.exact.process import Branches, Process
 from mcrelay.methods.exact.walking import (
     DONE,
@@ -63,7 +63,7 @@ def _block_of(blocks: Blocks) -> Block:
         return blocks.program.layout.fields[name][1]
 
     words = blocks.words[0]
-    tape = offset("_given") // 4, offset("_action") // 4, offset("_weight") // 8
+    tape = offset("_tape_given") // 4, offset("_tape_action") // 4, offset("_tape_weight") // 8
     totals = np.array([offset(name) // 8 for name in blocks.program.totals], np.int64)
     return Block(words, words.view(np.float64), *tape, totals)
 
@@ -86,8 +86,9 @@ class _Record:
         sources, options, moves = self.counts[:DONE]
         lengths = sources, options, options, moves, moves
         for pieces, array, length in zip(self._pieces, log, lengths, strict=True):
-            pieces.append(array[:length].copy())
-            self.bytes += pieces[-1].nbytes
+            array.resize((length, *array.shape[1:]), refcheck=False)  # quicker than a copy
+            pieces.append(array)
+            self.bytes += array.nbytes
         self.counts[:DONE] = 0
 
     def branches(self, targets: int) -> Branches:
@@ -119,7 +120,7 @@ class _Search:
 
     def _leg(self, index: int, room: int) -> Leg:
         (entry, source, target), totals = _LEGS[index], len(self._block.totals)
-        options, moves, targets = np.empty((3, room), np.int32)
+        options, moves, targets = (np.empty(room, np.int32) for _ in range(3))
         return Leg(
             self._blocks.call_of(entry),
             self._forms[source],
@@ -166,7 +167,7 @@ class _Search:
                 f"{self._widest()}; cap what has no bound, make the model smaller, or use `run`"
             )
         size = sum(record.bytes for record in self._records)
-        if size + sum(map(_bytes_in_use, self._numberings)) > _MOST_BYTES:
+        if size + sum(map(bytes_with_room, self._numberings)) > _MOST_BYTES:
             raise UnsolvableError(
                 f"the ways in which a slot can go take over {_MOST_BYTES / 1e9:g} GB, after "
                 f"{self._count(_STATES):,} states; make the model smaller, draw fewer things in a "
@@ -199,10 +200,6 @@ class _Search:
         start, opening, closing = map(_Record.branches, self._records, counts)
         totals = [name.removeprefix(TOTAL) for name in self._blocks.program.totals]
         return Process(start.moves.toarray()[0], opening, closing, totals)
-
-
-def _bytes_in_use(numbering: Numbering) -> int:
-    return numbering.keys[: numbering.used[0]].nbytes + numbering.buckets.nbytes
 
 
 def explore(model: Model, chooser: Chooser | None, progress: Progress = silent) -> Process:

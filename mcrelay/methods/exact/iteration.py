@@ -13,10 +13,10 @@ from scipy.sparse import csr_array, eye_array
 from mcrelay.compiler.jit import kernel
 from mcrelay.methods.exact.transitions import Floats
 
-ROUNDING = 2e-15
+_ROUNDING = 2e-15
 _FLOOR = 1e-32
 """A residual this far below the largest entry is left alone."""
-_GAIN_A_PASS, _MOST_PASSES, _MOST_STEPS = 1e-9, 12, 500
+_GAIN_A_PASS, _MOST_PASSES, _MOST_STEPS = 1e-8, 12, 500
 _LEAST_PIVOT = 1e-12
 
 
@@ -89,8 +89,14 @@ class Iteration:
         change = _roughly_solved(self._factors, direction)
         return change, change - self._moves @ change
 
-    def _one_pass(self, b: Floats, wanted: float) -> Floats:
-        """Until the residual is down to `wanted`, from a `b` whose largest entry is 1."""
+    def roughly(self, b: Floats, gain: float = _GAIN_A_PASS) -> Floats:
+        """One pass, which leaves this share of the largest entry of `b` in the residual."""
+        if not (largest := np.abs(b).max()):
+            return np.zeros(len(b))
+        with np.errstate(all="ignore"):
+            return largest * self._bicgstab(b / largest, gain)
+
+    def _bicgstab(self, b: Floats, wanted: float) -> Floats:
         x, residual, direction = np.zeros(len(b)), b.copy(), b
         overlap = _dot(self._shadow, residual)
         for _ in range(_MOST_STEPS):
@@ -117,28 +123,25 @@ class Iteration:
     def _residual(self, b: Floats, x: Floats) -> tuple[Floats, Floats]:
         """With the rounding that each of its entries may hold."""
         sizes = np.abs(b) + np.abs(x) + self._moves @ np.abs(x)
-        return b - x + self._moves @ x, ROUNDING * sizes + _FLOOR * sizes.max()
+        return b - x + self._moves @ x, _ROUNDING * sizes + _FLOOR * sizes.max()
 
-    def solve(self, b: Floats, allowed: Floats | float = 0.0) -> Floats:
+    def refined(self, b: Floats, x: Floats, allowed: Floats | float = 0.0) -> Floats:
         """Until each residual is within rounding, or within what is `allowed`."""
-        x = np.zeros(len(b))
         for _ in range(_MOST_PASSES):
             residual, rounding = self._residual(b, x)
             bearable = np.maximum(rounding, allowed)
             if (np.abs(residual) <= bearable).all():
                 return x
             residual[np.abs(residual) <= bearable / 4] = 0  # such noise would hide smaller entries
-            largest = np.abs(residual).max()
-            wanted = max(_GAIN_A_PASS, bearable.min() / 4 / largest)
-            with np.errstate(all="ignore"):
-                x += largest * self._one_pass(residual / largest, wanted)
+            enough = bearable.min() / 4 / np.abs(residual).max()
+            x = x + self.roughly(residual, max(_GAIN_A_PASS, enough))
         raise StalledError
 
     def errors(self, b: Floats, x: Floats) -> Floats:
         """Bounds on those of `x`. As (I - Q)⁻¹ ≥ 0, any y with y - Qy ≥ |residual| is one."""
         residual, rounding = self._residual(b, x)
         doubt = np.abs(residual) + rounding
-        bounds = self.solve(2 * doubt, allowed=doubt / 2)
+        bounds = self.refined(2 * doubt, np.zeros(len(b)), allowed=doubt / 2)
         if (bounds - self._moves @ bounds < doubt).any():
             raise StalledError
         return bounds

@@ -24,8 +24,10 @@ def _own_fields(model: Model) -> dict[str, Field]:
     return {name: field for name, field in fields_of(type(model)).items() if name not in ours}
 
 
-def state_obstacle(model: Model) -> str | None:
-    """Why the model has no exact chain, if its state shows that."""
+def model_obstacle(model: Model) -> str | None:
+    """Why the model has no exact chain, if its declarations show that."""
+    if type(model).estimate is not Model.estimate:
+        return f"{type(model).__name__} overrides `estimate`, which needs samples; use `run`"
     problems = (field_obstacle(name, field) for name, field in _own_fields(model).items())
     return next(filter(None, problems), None)
 

@@ -68,7 +68,15 @@ def numbering_of(keys: Words, room: int) -> Numbering:
     return numbering
 
 
+def _is_full(numbering: Numbering) -> bool:
+    return bool(numbering.used[0] == len(numbering.keys))
+
+
 def with_room(numbering: Numbering) -> Numbering:
     """The same numbers, with room for another key."""
     keys = numbering.keys
-    return numbering_of(keys, 2 * len(keys)) if numbering.used[0] == len(keys) else numbering
+    return numbering_of(keys, 2 * len(keys)) if _is_full(numbering) else numbering
+
+
+def bytes_with_room(numbering: Numbering) -> int:
+    return (numbering.keys.nbytes + numbering.buckets.nbytes) * (2 if _is_full(numbering) else 1)

@@ -64,12 +64,16 @@ def _gains(moves: Rows, costs: Floats, found: Floats, bias: Floats) -> tuple[Flo
 
 
 class _OptionChoice(Problem):
+    wanted_gap = 1e-7
+    sweeps = 24
+
     def __init__(self, process: Process, total: int) -> None:
         self._process, self._total = process, total
         self._opening_costs = np.ascontiguousarray(process.opening.means[:, total])
         self._closing_costs = np.ascontiguousarray(process.closing.means[:, total])
         self._options = process.closing.first_options[:-1]
         self._every_state = np.arange(len(process.start))
+        self._visits: Floats | None = None
 
     def _best(self, bias: Floats) -> tuple[Indices, Floats]:
         first_options, moves, _ = self._process.closing
@@ -91,7 +95,9 @@ class _OptionChoice(Problem):
             chain, costs = self._chain()
         if chain.class_count > 1:
             return None
-        return Trial(self._options, chain.anchored(chain.states), costs)
+        solved = chain.anchored(chain.states, self._visits)
+        self._visits = solved.visits
+        return Trial(self._options, solved, costs)
 
     @functools.cached_property
     def _possible(self) -> Transitions:

@@ -9,11 +9,11 @@ from mcrelay.methods.exact.chain import Anchored
 from mcrelay.methods.exact.transitions import Floats
 from mcrelay.progress import Progress
 
-WANTED_GAP = 1e-9
 _MOST_ROUNDS, _MOST_STALE_ROUNDS = 60, 4
-_SWEEPS = 8
 _ROUNDING = 2e-15
 _SLACK = 1e-12
+_ROUGHNESS = 1e-11
+"""A gap above this share of the bias is the policy's own, and no more digits would close it."""
 
 
 class Trial(NamedTuple):
@@ -36,6 +36,8 @@ class Problem(abc.ABC):
 
     states: Any = slice(None)
     """Those that a policy can reach."""
+    wanted_gap = 1e-9
+    sweeps = 8
 
     @abc.abstractmethod
     def trial(self, bias: Floats) -> Trial | None:
@@ -50,25 +52,41 @@ class Problem(abc.ABC):
         gains, sizes = self.gains(bias)
         return float((gains - _ROUNDING * sizes)[self.states].min())
 
+    def is_close(self, cost: float, other: float) -> bool:
+        return abs(cost - other) <= self.wanted_gap * abs(cost)
+
     def look_ahead(self, bias: Floats, cost: float) -> Floats:
         """Some value iteration, which is cheap beside a round. Periods call for the damping."""
-        for _ in range(_SWEEPS):
+        for _ in range(self.sweeps):
             bias = bias + (self.gains(bias)[0] - cost) / 2
         return bias
 
 
-def _appraise(problem: Problem, trial: Trial) -> tuple[Answer, Floats]:
+def _evaluate(solved: Anchored, costs: Floats, guess: Floats) -> tuple[float, Floats]:
+    """The mean cost and the bias. Only the error in the guess is solved for, so digits add up."""
+    guess = guess - guess[solved.anchors[0]]
+    unexplained = costs + solved.chain.moves.drift(guess)
+    return float(solved.shares @ (unexplained if solved.is_rough else costs)), guess + solved.bias(
+        unexplained
+    )
+
+
+def _appraise(problem: Problem, trial: Trial, guess: Floats) -> tuple[Answer, Floats]:
     """With the policy's bias."""
     policy, solved, costs = trial
-    cost, bias = float(solved.shares @ costs), solved.bias(costs)
+    cost, bias = _evaluate(solved, costs, guess if solved.is_rough else np.zeros(len(guess)))
     floor = problem.floor(bias)
-    if not cost - floor <= WANTED_GAP * abs(cost):
+    is_far = solved.is_rough and cost - floor > _ROUGHNESS * np.abs(bias).max()
+    if not (problem.is_close(cost, floor) or is_far):
         for _ in range(2):  # a slow move makes the first solution lose digits
-            bias += solved.bias(costs + solved.chain.moves.drift(bias))
+            cost, bias = _evaluate(solved, costs, bias)
+        floor = problem.floor(bias)
         # Rounding in a rare, costly state could swamp a tiny optimum. So also try the bias
         # of costs that are a little lower in such states.
-        slack = _SLACK * solved.bias(problem.gains(bias)[1])
-        floor = max(problem.floor(bias), problem.floor(bias - slack))
+        lowered = costs - _SLACK * problem.gains(bias)[1]
+        for _ in range(2):
+            bias = _evaluate(solved, lowered, bias)[1]
+        floor = max(floor, problem.floor(bias))
     return Answer(policy, cost, float(np.maximum(0, cost - floor))), bias
 
 
@@ -78,16 +96,16 @@ def iterate(problem: Problem, bias: Floats, progress: Progress) -> Answer | None
     for done in range(_MOST_ROUNDS):
         progress("finding the optimum", done, _MOST_ROUNDS)
         if trial := problem.trial(bias):
-            answer, bias = _appraise(problem, trial)
+            answer, bias = _appraise(problem, trial, bias)
             del trial  # its matrices are large
             if not np.isfinite(answer.gap):
                 break
-            has_moved = abs(answer.cost - cost) > WANTED_GAP * abs(answer.cost)
+            has_moved = not problem.is_close(answer.cost, cost)
             stale = 0 if not best or answer.gap < best.gap / 2 or has_moved else stale + 1
             cost = answer.cost
             if not best or answer.gap < best.gap:
                 best = answer
-            if answer.gap <= WANTED_GAP * abs(cost) or stale == _MOST_STALE_ROUNDS:
+            if problem.is_close(cost, cost - answer.gap) or stale == _MOST_STALE_ROUNDS:
                 break
         bias = problem.look_ahead(bias, cost)
     return best

@@ -34,8 +34,6 @@ def _metrics(
 ) -> dict[str, Estimate | None]:
     metrics: dict[str, Estimate | None] = {}
     for name in names:
-        if name not in totals:
-            raise UnsolvableError(f"{name} is neither counted nor recorded; use `run`")
         records = totals.get(RECORDS.format(name))
         estimate = _ratio(totals[name], records) if records else totals[name]
         metrics[name] = estimate and model.metrics.get(name, Metric()).clip(estimate)
@@ -75,15 +73,15 @@ def solve_optimum(model: Model, names: Sequence[str], progress: Progress) -> Fin
     if name not in process.totals or RECORDS.format(name) in process.totals:
         raise ModelError(f"the cost must be a metric that self.count makes, and {name} is not")
     options, cost, gap = find_optimum(process, process.totals.index(name), progress)
-    if gap > _WIDEST_GAP * max(abs(cost), _SMALLEST_COST):
-        raise UnsolvableError(
-            f"the least {name} lies between {cost - gap:.7g} and {cost:.7g}, and cannot be pinned "
-            "down. That happens where a choice can never be undone, or where the chain mixes very "
-            "slowly; give the model a way back, or make it smaller"
-        )
-    found = _findings(model, names, process, options)
+    found, floor = _findings(model, names, process, options), cost - gap
     reached = found.values[name]
-    least = dataclasses.replace(reached, low=min(reached.low, cost - gap))
+    if reached.value - floor > _WIDEST_GAP * max(abs(reached.value), _SMALLEST_COST):
+        raise UnsolvableError(
+            f"the least {name} lies between {floor:.7g} and {reached.high:.7g}, and cannot be "
+            "pinned down. That happens where a choice can never be undone, or where the chain "
+            "mixes very slowly; give the model a way back, or make it smaller"
+        )
+    least = dataclasses.replace(reached, low=min(reached.low, floor))
     least = model.metrics.get(name, Metric()).clip(least)
     note = f"the least possible {name} lies between {least.low:.11g} and {least.high:.11g}"
     return dataclasses.replace(

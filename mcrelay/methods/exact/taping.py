@@ -22,63 +22,65 @@ _MOST_DRAWS = 256
 
 
 class Taped(Model, in_play=True):
+    """Its own names all begin with `_tape`, to keep clear of the user's."""
+
     _tape = state(int, _MOST_DRAWS)
-    _given = state(int)
+    _tape_given = state(int)
     """How many of the next play's branches are on the tape. With 0, it is the first way."""
-    _used = state(int)
-    _last_open = state(int)
+    _tape_used = state(int)
+    _tape_last_open = state(int)
     """How many draws there were, up to the last one that has another branch."""
-    _weight = state(float)
+    _tape_weight = state(float)
     """The chance of the branches taken."""
-    _action = state(int)
+    _tape_action = state(int)
 
-    def _rewind(self) -> None:
-        self._used = self._last_open = 0
-        self._weight = 1.0
+    def _tape_rewind(self) -> None:
+        self._tape_used = self._tape_last_open = 0
+        self._tape_weight = 1.0
 
-    def _turn(self) -> None:
-        self._given = self._last_open
-        if self._given > 0:
-            self._tape[self._given - 1] += 1
+    def _tape_turn(self) -> None:
+        self._tape_given = self._tape_last_open
+        if self._tape_given > 0:
+            self._tape[self._tape_given - 1] += 1
 
-    def _branch(self, count: int) -> int:
+    def _tape_branch(self, count: int) -> int:
         """Which of so many branches to take."""
         if count == 1:
             return 0
-        place = self._used
+        place = self._tape_used
         if place == _MOST_DRAWS:
             raise NotImplementedError(
                 f"`solve` takes at most {_MOST_DRAWS} draws in a row; in place of a loop of them, "
                 "use one `choice`"
             )
-        taken = self._tape[place] if place < self._given else 0
+        taken = self._tape[place] if place < self._tape_given else 0
         self._tape[place] = taken
-        self._used += 1
+        self._tape_used += 1
         if taken + 1 < count:
-            self._last_open = self._used
+            self._tape_last_open = self._tape_used
         return taken
 
     def chance(self, p: float) -> bool:
         check_chance(p)
         if not 0 < p < 1:
             return p > 0
-        happens = self._branch(2) == 1
-        self._weight *= p if happens else 1 - p
+        happens = self._tape_branch(2) == 1
+        self._tape_weight *= p if happens else 1 - p
         return happens
 
     def choice(self, probabilities: Sequence[float]) -> int:
         total = checked_total(probabilities)
-        left, chosen = self._branch(sum(p > 0 for p in probabilities)), 0
+        left, chosen = self._tape_branch(sum(p > 0 for p in probabilities)), 0
         for index, p in enumerate(probabilities):
             if p > 0:
                 if left == 0:
                     chosen = index
-                    self._weight *= p / total
+                    self._tape_weight *= p / total
                 left -= 1
         return chosen
 
     def _word(self) -> uint32:
-        if self._used >= 0:  # always; but what follows the draw is then compiled as usual
+        if self._tape_used >= 0:  # always; but what follows the draw is then compiled as usual
             raise NotImplementedError(
                 "`solve` takes only `chance` and `choice`, and this draw is continuous; draw the "
                 "event itself, as in self.chance(math.exp(-threshold / mean)), or use `run`"
@@ -87,7 +89,7 @@ class Taped(Model, in_play=True):
 
     @property
     def slot(self) -> int:
-        if self._used >= 0:
+        if self._tape_used >= 0:
             raise NotImplementedError(
                 "`solve` cannot use self.slot, which never repeats; keep an age or a phase in the "
                 "state, or use `run`"
@@ -111,15 +113,15 @@ class EachAllowed(slot.Chooser):
     """Takes each open action in turn, as a branch that has no chance of its own."""
 
     def choose(self, net: Any) -> int:
-        net._action = self.among_allowed(net)[0]
-        return net._action
+        net._tape_action = self.among_allowed(net)[0]
+        return net._tape_action
 
     def among_allowed(self, net: Any) -> tuple[int, int]:
         """An action, and how many are open."""
         count = sum(bool(slot.looking(net.allows, action)) for action in range(net.actions))
         if count == 0:
             raise ValueError(NO_ACTION)
-        left, chosen = net._branch(count), 0
+        left, chosen = net._tape_branch(count), 0
         for action in range(net.actions):
             if slot.looking(net.allows, action):
                 chosen = action if left == 0 else chosen
@@ -130,7 +132,7 @@ class EachAllowed(slot.Chooser):
 class _AtRandom(EachAllowed):
     def choose(self, net: Any) -> int:
         action, count = self.among_allowed(net)
-        net._weight /= count
+        net._tape_weight /= count
         return action
 
 
@@ -140,18 +142,18 @@ def on_the_tape(chooser: slot.Chooser) -> slot.Chooser:
 
 
 def start(net: Taped, chooser: slot.Chooser) -> None:
-    net._rewind()
+    net._tape_rewind()
     slot.start(net, chooser)
-    net._turn()
+    net._tape_turn()
 
 
 def open_slot(net: Taped, chooser: slot.Chooser) -> None:
-    net._rewind()
+    net._tape_rewind()
     slot.open_slot(net, chooser)
-    net._turn()
+    net._tape_turn()
 
 
 def close_slot(net: Taped, chooser: slot.Chooser) -> None:
-    net._rewind()
+    net._tape_rewind()
     slot.close_slot(net, chooser)
-    net._turn()
+    net._tape_turn()

@@ -23,7 +23,8 @@ class Transient:
         iterating = _WORK_A_MOVE_AND_BAND * len(moves.sources) * len(widths)
         self._fits = must_eliminate or np.sum(widths**2) <= _MOST_ENTRIES
         is_quick = np.sum(widths**3) <= max(_QUICK_WORK, iterating)
-        self._iterates = not (must_eliminate or (is_quick and self._fits))
+        self.is_rough = not (must_eliminate or (is_quick and self._fits))
+        """Whether it iterates, so that `totals` and `visits` get only their large entries right."""
 
     @functools.cached_property
     def _elimination(self) -> Elimination:
@@ -32,7 +33,7 @@ class Transient:
                 "the chain mixes too slowly to be solved by iteration, and is too wide to be "
                 "solved by elimination; make the model smaller, or use `run`"
             )
-        self._iterates = False
+        self.is_rough = False
         return Elimination(self._moves, self._exits, self._bands)
 
     @functools.cached_property
@@ -45,22 +46,23 @@ class Transient:
 
     def totals(self, costs: Floats) -> Floats:
         """From each state, the expected sum of the costs of the states visited before an exit."""
-        if self._iterates:
+        if self.is_rough:
             with contextlib.suppress(StalledError):
-                return self._backward.solve(costs)
+                return self._backward.roughly(costs)
         return self._elimination.totals(costs)
 
     def visits(self, start: Floats) -> Floats:
         """The expected visits to each state before an exit, from a distribution."""
-        if self._iterates:
+        if self.is_rough:
             with contextlib.suppress(StalledError):
-                return np.maximum(self._forward.solve(start), 0)
+                return np.maximum(self._forward.roughly(start), 0)
         return self._elimination.visits(start)
 
     def vouched(self, start: Floats, visits: Floats) -> tuple[Floats, Floats]:
-        """These visits, or better ones, with bounds on their errors beyond rounding."""
-        if self._iterates:
+        """The answer of `visits`, right in every entry, with bounds on what iteration left."""
+        if self.is_rough:
             with contextlib.suppress(StalledError):
+                visits = np.maximum(self._forward.refined(start, visits), 0)
                 errors = self._forward.errors(start, visits)
                 if (errors <= _RELATIVE_ERROR * visits + _ABSOLUTE_ERROR * visits.sum()).all():
                     return visits, errors

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mcrelay.errors import McrelayError
 from mcrelay.methods.exact.chain import NEGLIGIBLE
-from mcrelay.methods.exact.policy_iteration import WANTED_GAP, Problem, Trial, iterate
+from mcrelay.methods.exact.policy_iteration import Problem, Trial, iterate
 from mcrelay.progress import Progress
 from mcrelay.relay.exact.chain import chain_of
 from mcrelay.relay.exact.links import Floats, Grades, link_grades
@@ -70,7 +70,7 @@ class _LinkChoice(Problem):
         Where the true bias is flatter than rounding, noise would otherwise choose the links, and
         build traps that no double can climb out of.
         """
-        tilt = WANTED_GAP / 4 * (1 if self.counts_moves else cost)
+        tilt = self.wanted_gap / 4 * (1 if self.counts_moves else cost)
         return super().look_ahead(bias, cost) + tilt * self.bowl
 
 
@@ -92,7 +92,7 @@ def find_optimum(
             answer = iterate(problem, problem.bowl, progress)
         if answer:
             answers.append(answer._replace(gap=answer.gap + 2 * float(flows[~in_use].sum())))
-            if answers[-1].gap <= 10 * WANTED_GAP * abs(answer.cost) or in_use.all():
+            if answers[-1].gap <= 10 * problem.wanted_gap * abs(answer.cost) or in_use.all():
                 break
     if not answers:
         raise McrelayError("the optimum cannot be found in double precision")
