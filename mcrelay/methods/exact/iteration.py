@@ -1,71 +1,23 @@
 """Solving x = b + Qx by iteration, for a transient chain that is too wide to eliminate.
 
-BiCGSTAB, with an incomplete LU factorisation, gets the large entries right. It is run again on
-what is left, until each entry's residual is down to its own rounding, so tiny ones come right too.
+BiCGSTAB gets the large entries right. It is run again on what is left, until each entry's residual
+is down to its own rounding, so that tiny ones come right too.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
-from mcrelay.compiler.jit import kernel
+from mcrelay.methods.exact.preconditioners import Preconditioner
 from mcrelay.methods.exact.transitions import Floats
 
 _ROUNDING = 2e-15
 _FLOOR = 1e-32
 """A residual this far below the largest entry is left alone."""
 _GAIN_A_PASS, _MOST_PASSES, _MOST_STEPS = 1e-8, 12, 500
-_LEAST_PIVOT = 1e-12
 
 
 class StalledError(ArithmeticError):
     """The iteration gets no nearer."""
-
-
-class _Rows(NamedTuple):
-    """A sparse matrix with sorted rows and a full diagonal. Unsigned indices are the quicker."""
-
-    starts: NDArray[np.uint32]
-    diagonal: NDArray[np.uint32]
-    columns: NDArray[np.uint32]
-    entries: Floats
-
-
-@kernel
-def _incomplete_lu(matrix: _Rows) -> Floats:
-    starts, diagonal, columns, entries = matrix
-    factors, places = entries.copy(), np.full(len(diagonal), -1)
-    for row in range(len(diagonal)):
-        for at in range(starts[row], starts[row + 1]):
-            places[columns[at]] = at
-        for at in range(starts[row], diagonal[row]):
-            above = columns[at]
-            factors[at] /= factors[diagonal[above]]
-            for other in range(diagonal[above] + 1, starts[above + 1]):
-                place = places[columns[other]]
-                if place >= starts[row]:
-                    factors[place] -= factors[at] * factors[other]
-        factors[diagonal[row]] = max(factors[diagonal[row]], _LEAST_PIVOT)
-    return factors
-
-
-@kernel
-def _roughly_solved(factors: _Rows, b: Floats) -> Floats:
-    starts, diagonal, columns, entries = factors
-    x = np.empty_like(b)
-    for row in range(len(b)):
-        total = b[row]
-        for at in range(starts[row], diagonal[row]):
-            total -= entries[at] * x[columns[at]]
-        x[row] = total
-    for row in range(len(b) - 1, -1, -1):
-        total = x[row]
-        for at in range(diagonal[row] + np.uint32(1), starts[row + 1]):
-            total -= entries[at] * x[columns[at]]
-        x[row] = total / entries[diagonal[row]]
-    return x
 
 
 def _dot(a: Floats, b: Floats) -> float:
@@ -73,20 +25,14 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 class Iteration:
-    def __init__(self, moves: csr_array) -> None:
-        count = moves.shape[0]
-        self._moves, matrix = moves, eye_array(count, format="csr") - moves
-        matrix.sort_indices()
-        diagonal = np.flatnonzero(matrix.indices == np.arange(count).repeat(np.diff(matrix.indptr)))
-        starts, columns = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
-        rows = _Rows(starts, diagonal.astype(np.uint32), columns, matrix.data)
-        self._factors = rows._replace(entries=_incomplete_lu(rows))
+    def __init__(self, moves: csr_array, preconditioner: Preconditioner) -> None:
+        self._moves, self._preconditioner = moves, preconditioner
         # The usual choice, the first residual, breaks down when that is sparse.
-        self._shadow = np.random.default_rng(0).random(count)
+        self._shadow = np.random.default_rng(0).random(moves.shape[0])
 
     def _step(self, direction: Floats) -> tuple[Floats, Floats]:
         """A change in x, and what it takes from the residual."""
-        change = _roughly_solved(self._factors, direction)
+        change = self._preconditioner(direction)
         return change, change - self._moves @ change
 
     def roughly(self, b: Floats, gain: float = _GAIN_A_PASS) -> Floats:

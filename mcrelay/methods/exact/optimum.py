@@ -16,6 +16,7 @@ from mcrelay.progress import Progress
 Rows = tuple[Indices, Indices, Floats]
 """A sparse matrix: where each row starts, and the columns and the entries."""
 
+SMALLEST_COST = 1e-12
 _TIE = 1e-14
 """A smaller share of the values may be rounding, which must not change the policy."""
 
@@ -64,7 +65,7 @@ def _gains(moves: Rows, costs: Floats, found: Floats, bias: Floats) -> tuple[Flo
 
 
 class _OptionChoice(Problem):
-    wanted_gap = 1e-7
+    wanted_gap, smallest_cost = 1e-7, SMALLEST_COST
     sweeps = 24
 
     def __init__(self, process: Process, total: int) -> None:

@@ -37,6 +37,8 @@ class Problem(abc.ABC):
     states: Any = slice(None)
     """Those that a policy can reach."""
     wanted_gap = 1e-9
+    smallest_cost = 0.0
+    """Below this, the gap that is wanted shrinks no further."""
     sweeps = 8
 
     @abc.abstractmethod
@@ -53,7 +55,7 @@ class Problem(abc.ABC):
         return float((gains - _ROUNDING * sizes)[self.states].min())
 
     def is_close(self, cost: float, other: float) -> bool:
-        return abs(cost - other) <= self.wanted_gap * abs(cost)
+        return abs(cost - other) <= self.wanted_gap * max(abs(cost), self.smallest_cost)
 
     def look_ahead(self, bias: Floats, cost: float) -> Floats:
         """Some value iteration, which is cheap beside a round. Periods call for the damping."""

@@ -8,7 +8,7 @@ import numpy as np
 from mcrelay.errors import ModelError, UnsolvableError
 from mcrelay.methods.exact.chain import RELATIVE_ERROR, Chain
 from mcrelay.methods.exact.exploring import explore
-from mcrelay.methods.exact.optimum import find_optimum
+from mcrelay.methods.exact.optimum import SMALLEST_COST, find_optimum
 from mcrelay.methods.exact.process import Process
 from mcrelay.methods.exact.transitions import Floats, Indices
 from mcrelay.methods.findings import Findings
@@ -17,8 +17,7 @@ from mcrelay.model.model import RECORDS, Model
 from mcrelay.model.slot import Chooser
 from mcrelay.progress import Progress
 
-_WIDEST_GAP, _SMALLEST_COST = 1e-6, 1e-12
-"""The optimum is given to six digits, down to this cost."""
+_WIDEST_GAP = 1e-6
 
 
 def _ratio(amount: Estimate, size: Estimate) -> Estimate | None:
@@ -75,7 +74,7 @@ def solve_optimum(model: Model, names: Sequence[str], progress: Progress) -> Fin
     options, cost, gap = find_optimum(process, process.totals.index(name), progress)
     found, floor = _findings(model, names, process, options), cost - gap
     reached = found.values[name]
-    if reached.value - floor > _WIDEST_GAP * max(abs(reached.value), _SMALLEST_COST):
+    if reached.value - floor > _WIDEST_GAP * max(abs(reached.value), SMALLEST_COST):
         raise UnsolvableError(
             f"the least {name} lies between {floor:.7g} and {reached.high:.7g}, and cannot be "
             "pinned down. That happens where a choice can never be undone, or where the chain "

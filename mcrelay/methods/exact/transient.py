@@ -2,28 +2,37 @@
 
 import contextlib
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from mcrelay.errors import UnsolvableError
 from mcrelay.methods.exact.elimination import Elimination, bands_of
 from mcrelay.methods.exact.iteration import Iteration, StalledError
+from mcrelay.methods.exact.preconditioners import complete_lu, incomplete_lu
 from mcrelay.methods.exact.transitions import Floats, Transitions
 
-_QUICK_WORK, _WORK_A_MOVE_AND_BAND = 1e8, 200
+_QUICK_WORK, _QUICK_WORK_A_STATE = 1e9, 1e4
+_FLATNESS = 40
+"""If the widest band's square is within this many times the states, a complete LU stays sparse."""
 _MOST_ENTRIES = 10**8
 _RELATIVE_ERROR, _ABSOLUTE_ERROR = 1e-7, 1e-24
 """What iteration must reach. The latter is a share of all visits."""
+
+
+class _BothWays(NamedTuple):
+    backward: Iteration
+    forward: Iteration
 
 
 class Transient:
     def __init__(self, moves: Transitions, exits: Floats, must_eliminate: bool) -> None:
         self._moves, self._exits, self._bands = moves, exits, bands_of(moves)
         widths = np.array([band.stop - band.start for band in self._bands], float)
-        iterating = _WORK_A_MOVE_AND_BAND * len(moves.sources) * len(widths)
         self._fits = must_eliminate or np.sum(widths**2) <= _MOST_ENTRIES
-        is_quick = np.sum(widths**3) <= max(_QUICK_WORK, iterating)
-        self.is_rough = not (must_eliminate or (is_quick and self._fits))
+        self._is_flat = widths.max() ** 2 <= _FLATNESS * moves.states
+        is_quick = np.sum(widths**3) <= max(_QUICK_WORK, _QUICK_WORK_A_STATE * moves.states)
+        self.is_rough = not (must_eliminate or is_quick)
         """Whether it iterates, so that `totals` and `visits` get only their large entries right."""
 
     @functools.cached_property
@@ -37,33 +46,32 @@ class Transient:
         return Elimination(self._moves, self._exits, self._bands)
 
     @functools.cached_property
-    def _backward(self) -> Iteration:
-        return Iteration(self._moves.matrix())
-
-    @functools.cached_property
-    def _forward(self) -> Iteration:
-        return Iteration(self._moves.matrix().T.tocsr())
+    def _iterations(self) -> _BothWays:
+        backward = self._moves.matrix()
+        both = backward, backward.T.tocsr()
+        preconditioners = complete_lu(backward) if self._is_flat else map(incomplete_lu, both)
+        return _BothWays(*map(Iteration, both, preconditioners))
 
     def totals(self, costs: Floats) -> Floats:
         """From each state, the expected sum of the costs of the states visited before an exit."""
         if self.is_rough:
             with contextlib.suppress(StalledError):
-                return self._backward.roughly(costs)
+                return self._iterations.backward.roughly(costs)
         return self._elimination.totals(costs)
 
     def visits(self, start: Floats) -> Floats:
         """The expected visits to each state before an exit, from a distribution."""
         if self.is_rough:
             with contextlib.suppress(StalledError):
-                return np.maximum(self._forward.roughly(start), 0)
+                return np.maximum(self._iterations.forward.roughly(start), 0)
         return self._elimination.visits(start)
 
     def vouched(self, start: Floats, visits: Floats) -> tuple[Floats, Floats]:
         """The answer of `visits`, right in every entry, with bounds on what iteration left."""
         if self.is_rough:
             with contextlib.suppress(StalledError):
-                visits = np.maximum(self._forward.refined(start, visits), 0)
-                errors = self._forward.errors(start, visits)
+                visits = np.maximum(self._iterations.forward.refined(start, visits), 0)
+                errors = self._iterations.forward.errors(start, visits)
                 if (errors <= _RELATIVE_ERROR * visits + _ABSOLUTE_ERROR * visits.sum()).all():
                     return visits, errors
         return self._elimination.visits(start), np.zeros(len(start))
