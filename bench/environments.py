@@ -3,7 +3,9 @@
 python bench/environments.py
 """
 
+import runpy
 import statistics
+from pathlib import Path
 
 import gymnasium
 from harness import compare, seconds
@@ -13,6 +15,7 @@ import mcrelay
 import mcrelay.gym
 
 RELAY = "mcrelay/Relay-v0"
+Harvesting = runpy.run_path(str(Path(__file__).parents[1] / "examples/harvest.py"))["Harvesting"]
 
 
 def stepping(env, count=1, steps=5000):
@@ -45,6 +48,9 @@ if __name__ == "__main__":
     ours, peer = vector(RELAY, 1024), vector("CartPole-v1", 1024)
     compare("1,024 environments, over Gymnasium's vector CartPole", ours, peer, "million a second")
     report("1,024 environments with SNRs", vector(RELAY, 1024, snrs=True))
+    as_dql = {"snrs": True, "packets": True, "reward": "cost"}
+    report("1,024 environments with the sight and cost of dql", vector(RELAY, 1024, **as_dql))
+    report("1,024 environments of examples/harvest.py", vector(RELAY, 1024, scenario=Harvesting()))
     report("128 environments", vector(RELAY, 128))
     report("one environment", stepping(gymnasium.make(RELAY)))
     report("simulate, with an agent that takes the first usable link", agent_rate)

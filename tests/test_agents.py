@@ -53,6 +53,18 @@ def test_an_agent_with_snrs_and_masks_is_max_link_on_usable_links():
     assert sizes == {128, 300}  # the pilot's replicas, then all of the run's at once
 
 
+def test_an_agent_may_see_every_stored_packet():
+    def hoarder(observations, action_masks):
+        stored = observations[:, 9:].reshape(-1, 3, 3)
+        np.testing.assert_array_equal((stored >= LOSSY.threshold_snr).sum(2), observations[:, 6:9])
+        fills.update(observations[:, 6].tolist())
+        return first_usable(observations, action_masks)
+
+    fills = set()
+    mcrelay.simulate(LOSSY, mcrelay.agent(hoarder, packets=True), slots=10_000)
+    assert fills == {0, 1, 2, 3}
+
+
 def test_agents_in_a_sweep_or_on_workers_give_the_counts_of_their_own_runs():
     agents, settings = [first_usable, last_usable], {"slots": 200_000, "replicas": 256}
     study = mcrelay.sweep(LOSSY, agents, {"snr_db": [20, 25]}, **settings)

@@ -12,6 +12,7 @@ import mcrelay.gym
 from mcrelay import InputError, Scenario
 
 RELAY = "mcrelay/Relay-v0"
+AS_DQL = {"snrs": True, "packets": True, "reward": "cost"}
 
 
 def test_a_preset_is_a_start_that_fields_change():
@@ -24,7 +25,7 @@ def any_allowed(masks, rng):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("keywords", [{}, {"snrs": True, "scenario": Scenario(buffer=2)}])
+@pytest.mark.parametrize("keywords", [{}, {"snrs": True, "scenario": Scenario(buffer=2)}, AS_DQL])
 def test_it_passes_gymnasiums_checker_without_a_warning(keywords):
     check_env(gymnasium.make(RELAY, **keywords).unwrapped)
 
@@ -51,6 +52,26 @@ def test_each_step_is_the_plain_models(changes):
             assert rewards[i] == (1 if outcome == 0 else 0 if actions[i] == 4 else -1)
             met |= {outcome, "drop" if drops else outcome}
     assert met == {0, 1, 2, *["drop"] * (scenario.relaying == "af")}
+
+
+@pytest.mark.parametrize("buffer", [3, 10])
+def test_an_agent_may_see_every_packet_and_pay_for_waste(buffer):
+    scenario = Scenario(buffer=buffer, snr_db=16, gain_re_db=22, stall_limit=3)
+    envs = gymnasium.make_vec(RELAY, 20, scenario=scenario, **AS_DQL)
+    networks, rng = [PlainNetwork(scenario) for _ in range(20)], np.random.default_rng(0)
+    observations, met = envs.reset(seed=0)[0], set()
+    for _ in range(100):
+        before, actions = observations.tolist(), any_allowed(envs.action_masks(), rng)
+        observations, rewards, *_ = envs.step(actions)
+        for network, row, action, reward in zip(networks, before, actions, rewards, strict=True):
+            stored = [[*queue, *[0] * (buffer - len(queue))] for queue in network.queues]
+            assert row[22:] == row[envs.columns["packets.snr"]] == sum(stored, [])
+            outcome, drops = network.step(
+                *[row[envs.columns[n]] for n in ("sr", "rd", "re")], action
+            )
+            assert reward == -(outcome != 0) - drops
+            met.add((outcome, drops > 0))
+    assert met >= {(0, False), (0, True), (1, False), (1, True)}
 
 
 @pytest.mark.parametrize(
@@ -130,6 +151,9 @@ def test_a_bad_action_is_refused_and_changes_nothing(action, cause):
         {"preset": "classic", "scenario": Scenario()},
         {"relay": 2},
         {"relays": 0},
+        {"reward": "waste"},
+        {"packets": 3},
+        {"model": Scenario()},
         {"scenario": "df"},
         {"max_episode_steps": 0},
     ],

@@ -1,39 +1,37 @@
-"""One relay network as a Gymnasium environment."""
+"""One network as a Gymnasium environment."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.utils import EzPickle
 from numpy.typing import NDArray
 
 from mcrelay.gym.networks import Floats, Info, Networks
-from mcrelay.relay.scenario import Scenario
+from mcrelay.model.model import Model
 
 
 def _only_row(info: Info) -> Info:
     return {name: rows[0] if rows.ndim > 1 else int(rows[0]) for name, rows in info.items()}
 
 
-class RelayEnv(gymnasium.Env[Floats, Any], EzPickle):
+class RelayEnv(gymnasium.Env[Floats, Any]):
     """A step is a slot. It never ends: `gymnasium.make` adds the limit on an episode's length.
 
-    `fields` change `scenario`, which is the paper's by default, or the one that `preset` names.
-    `snrs` adds SNRs to the state.
+    `scenario` is any model with `actions` and a `cost`, and by default the paper's. `keywords`
+    change its settings; the paper's network also takes `preset`, `snrs`, `packets` and `reward`.
     """
 
-    def __init__(
-        self, scenario: Scenario | None = None, *, snrs: bool = False, **fields: Any
-    ) -> None:
-        EzPickle.__init__(self, scenario, snrs=snrs, **fields)
-        self._networks = networks = Networks((), scenario, snrs, fields)
-        self.scenario = networks.scenario
+    def __init__(self, scenario: Model | None = None, **keywords: Any) -> None:
+        self._networks = networks = Networks((), scenario, keywords)
+        self.scenario = networks.model
+        self.columns = networks.sight.columns
+        """Where each thing is in an observation."""
         self.observation_space = networks.observation_space
         self.action_space = networks.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
-        observations, info = self._networks.reset(self.np_random, options)
+        observations, info = self._networks.reset([self.np_random], options)
         return observations[0], _only_row(info)
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, Info]:
@@ -41,5 +39,5 @@ class RelayEnv(gymnasium.Env[Floats, Any], EzPickle):
         return observations[0], float(rewards[0]), False, False, _only_row(info)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """True for idling, and for each available link that is seen in state 2."""
+        """What the model `allows`. In the paper's network, idling and each usable link."""
         return self._networks.masks[0]

@@ -132,10 +132,13 @@ def _check_is_an_agent(function: Any, name: str | None) -> None:
         raise SettingError("policy", label, problem)
 
 
-def agent(function: Any, name: str | None = None, *, snrs: bool = False) -> Rule:
+def agent(
+    function: Any, name: str | None = None, *, snrs: bool = False, packets: bool = False
+) -> Rule:
     """Any callable from a batch of observations to a batch of actions, as a policy.
 
-    If it has a parameter `action_masks`, it gets those too. `snrs` is as in the environment.
+    If it has a parameter `action_masks`, it gets those too. `snrs` and `packets` are as in the
+    environment.
     """
     if not callable(function):
         raise SettingError("policy", function, "an agent must be callable")
@@ -143,8 +146,9 @@ def agent(function: Any, name: str | None = None, *, snrs: bool = False) -> Rule
     code = function.func if isinstance(function, functools.partial) else function
     code = code if hasattr(code, "__name__") else type(code)
     parameters = _parameter_names(function)
-    reads = frozenset({"action_masks"}.intersection(parameters) | ({"snrs"} if snrs else set()))
-    source = source_of(code) + ("\n# with snrs=True" if snrs else "")
+    extras = [extra for extra, is_seen in (("snrs", snrs), ("packets", packets)) if is_seen]
+    reads = frozenset({"action_masks"}.intersection(parameters).union(extras))
+    source = source_of(code) + "".join(f"\n# with {extra}=True" for extra in extras)
     return Rule(name or code.__name__.strip("<>"), BATCH, source, function=function, reads=reads)
 
 

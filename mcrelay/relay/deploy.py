@@ -5,12 +5,12 @@ import functools
 from typing import Any
 
 from mcrelay.errors import RuleError
+from mcrelay.methods.agents import OutsideAgent
 from mcrelay.methods.deployment import Deployment
 from mcrelay.methods.replicas import program_of
 from mcrelay.model.rule import BATCH, FRAME, LINK, Rule
 from mcrelay.model.slot import Chooser
 from mcrelay.relay import max_link_shortcut
-from mcrelay.relay.agents import OutsideAgent
 from mcrelay.relay.buffers import fill_buffers
 from mcrelay.relay.details import Details
 from mcrelay.relay.learners.catalogue import impossible_events
@@ -20,6 +20,7 @@ from mcrelay.relay.rules.choosers import ByRule, Scoring, WholeNetwork
 from mcrelay.relay.rules.finding import find_rule, is_built_in, is_copy
 from mcrelay.relay.rules.frames import Frames, start_fills
 from mcrelay.relay.scenario import Scenario
+from mcrelay.relay.sight import RelaySight
 from mcrelay.relay.tracing import RelayTracer
 
 _USUAL_PATIENCE = 2**17
@@ -40,7 +41,8 @@ def rule_chooser(rule: Rule, scenario: Scenario) -> ByRule:
 
 def _for_rule(rule: Rule, scenario: Scenario, may_cut_short: bool) -> dict[str, Any]:
     if rule.form == BATCH:
-        return {"model": scenario, "chooser": OutsideAgent(rule)}
+        sight = RelaySight(scenario, "snrs" in rule.reads, "packets" in rule.reads)
+        return {"model": scenario, "chooser": OutsideAgent(rule, sight)}
     if rule.form == FRAME:
         if scenario.relaying == "af":
             # A packet that leaves within its frame meets that frame's first hop, and cannot stall.

@@ -8,7 +8,7 @@ from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import deploy_function
 from mcrelay.model.model import Model
 from mcrelay.model.playing import Player
-from mcrelay.model.rule import LINK, NETWORK, Rule
+from mcrelay.model.rule import BATCH, FRAME, LINK, Rule
 from mcrelay.model.slot import Chooser
 from mcrelay.relay.learners.catalogue import LEARNERS
 from mcrelay.relay.learners.choosers import chooser_for
@@ -20,6 +20,8 @@ from mcrelay.relay.support import kind_of
 from mcrelay.settings import SEEDS, Whole, checked
 from mcrelay.study.names import check_model
 from mcrelay.study.policies import PolicyLike, load_policies
+
+_NOT_PLAYABLE = "`play` takes a rule or a trained policy"
 
 
 def _chooser(model: Model, given: Any) -> Chooser:
@@ -33,14 +35,16 @@ def _chooser(model: Model, given: Any) -> Chooser:
     if isinstance(policy, Rule) and callable(given):  # not its copy, whose globals are frozen
         function = given.func if isinstance(given, functools.partial) else given
         policy = dataclasses.replace(policy, function=function)
+    if isinstance(policy, Rule) and policy.form == BATCH:
+        raise SettingError("policy", label, _NOT_PLAYABLE)
     if not isinstance(model, Scenario):
         return deploy_function(policy, model).chooser
     if isinstance(policy, Policy):
         policy.check_fits(model, label)
         return chooser_for(policy, model)
     rule = policy or find_rule(label)
-    if rule.form not in (LINK, NETWORK):
-        raise SettingError("policy", label, "`play` takes a rule or a trained policy")
+    if rule.form == FRAME:
+        raise SettingError("policy", label, _NOT_PLAYABLE)
     return Scoring(rule) if rule.form == LINK else WholeNetwork(rule)
 
 

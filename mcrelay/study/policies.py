@@ -10,7 +10,7 @@ from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import RANDOM
 from mcrelay.methods.options import Options
 from mcrelay.model.model import Model
-from mcrelay.model.rule import LINK, NETWORK, USABLE_PREFIX, Rule
+from mcrelay.model.rule import BATCH, LINK, NETWORK, USABLE_PREFIX, Rule
 from mcrelay.relay.learners.catalogue import BUILT_IN, LEARNERS
 from mcrelay.relay.learners.policy import Policy, load_policy
 from mcrelay.relay.rules.finding import find_rule, is_built_in, names_a_rule
@@ -58,12 +58,17 @@ def suited_to(model: type[Model], label: str, policy: Policy | Rule | None) -> P
             raise SettingError("policy", policy.name, problem)
     if issubclass(model, Scenario) or (policy is None and label.split()[0] in (RANDOM, *LEARNERS)):
         return policy
+    if isinstance(policy, Rule) and policy.form == BATCH:
+        for extra in policy.reads & {"snrs", "packets"}:
+            problem = f"`{extra}` is for the relay network; it sees all of {model.__name__} without"
+            raise SettingError("policy", label, problem)
+        return policy
     is_function = isinstance(policy, Rule) and policy.form in (LINK, NETWORK)
     if isinstance(policy, Rule) and is_function and not (policy.usable_only or is_built_in(policy)):
         return dataclasses.replace(policy, form=NETWORK, reads=frozenset())
     problem = (
-        f"is for the relay network; {model.__name__} takes {RANDOM}, or a plain function from "
-        "the network to an action"
+        f"is for the relay network; {model.__name__} takes {RANDOM}, an outside agent, or a plain "
+        "function from the network to an action"
     )
     raise SettingError("policy", label, problem)
 

@@ -6,11 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mcrelay.errors import DivergenceError
+from mcrelay.methods.agents import OutsideAgent
 from mcrelay.methods.deployment import Deployment, deploy_function
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options, Workers
+from mcrelay.methods.sight import Sight
 from mcrelay.methods.simulation import Simulation, TraceSink
 from mcrelay.model.model import Model
+from mcrelay.model.rule import BATCH, Rule
 from mcrelay.progress import Progress
 from mcrelay.relay import deploy as relay
 from mcrelay.relay.learners.policy import Runnable
@@ -24,6 +27,9 @@ from mcrelay.study.seeds import pool, split, training_for
 def deploy(policy: Runnable, model: Model) -> Deployment:
     if isinstance(model, Scenario):
         return relay.deploy(policy, model)
+    if isinstance(policy, Rule) and policy.form == BATCH:
+        agent = OutsideAgent(policy, Sight(model))
+        return Deployment(model=model, chooser=agent, start_name="declared")
     return deploy_function(policy, model)
 
 

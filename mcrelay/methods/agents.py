@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from mcrelay.compiler.blocks import Blocks
 from mcrelay.errors import RuleError
+from mcrelay.methods.sight import Seen, Sight
+from mcrelay.methods.stepping import Given, checked_actions, open_and_show
 from mcrelay.model.rule import Rule
 from mcrelay.model.slot import close_slot
-from mcrelay.relay.stepping import Given, Seen, checked_actions, open_and_show
 
 # A sweep runs its points on threads, and a user's function need not be safe on them.
 _ONE_CALL_AT_A_TIME = threading.RLock()
@@ -41,8 +42,8 @@ def _ask(agent: Rule, seen: Seen) -> NDArray[np.int32]:
 
 
 class OutsideAgent(Given):
-    def __init__(self, agent: Rule) -> None:
-        super().__init__("snrs" in agent.reads)
+    def __init__(self, agent: Rule, sight: Sight) -> None:
+        super().__init__(sight)
         self.agent = agent
 
     def entries(self) -> list[Callable[..., Any]]:
@@ -51,5 +52,5 @@ class OutsideAgent(Given):
     def play_slot(self, blocks: Blocks) -> None:
         blocks.run(open_and_show)
         with _ONE_CALL_AT_A_TIME:
-            self.give(blocks, _ask(self.agent, self.seen(blocks)))
+            self.give(blocks, _ask(self.agent, self.sight.seen(blocks)))
         blocks.run(close_slot)
