@@ -1,4 +1,4 @@
-"""Seeded random models, and the oracle: a model must play the same in Python and in the lanes."""
+"""Seeded random models, which must play the same in Python and in the lanes."""
 
 import itertools
 import random
@@ -8,15 +8,13 @@ import textwrap
 import traceback
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import mcrelay
 from mcrelay.methods.deployment import Deployment
 from mcrelay.methods.replicas import Replicas
 from mcrelay.model import slot
-from mcrelay.model.fields import Queue
-from mcrelay.model.part import fields_of
+from mcrelay.testing.agreement import difference
 
 _FILE_NUMBERS = itertools.count()
 
@@ -31,39 +29,6 @@ def load(text):
 def replicas_of(model, policy=None, count=5, seed=0):
     chooser = slot.FunctionChooser(policy, {}) if policy else slot.Chooser()
     return Replicas(Deployment(model=model, chooser=chooser), count, seed)
-
-
-def _packets_in_lanes(blocks, name, field, at):
-    length = blocks[name][at]
-    if f"{name}.{field}:ring" not in blocks:
-        return blocks[f"{name}.{field}"][(*at[:-1], slice(length), at[-1])]
-    ring = blocks[f"{name}.{field}:ring"][(*at[:-1], slice(None), at[-1])]
-    depth = 1 << (len(ring) - 17 - 1).bit_length()
-    return ring[(blocks[f"{name}:front"][at] + np.arange(length)) % depth]
-
-
-def _assert_same_network(player, blocks, replica, rel):
-    def same(lanes, python, name):
-        np.testing.assert_allclose(lanes, python, rel, rel, err_msg=f"{name}, replica {replica}")
-
-    for name, field in fields_of(type(player.network)).items():
-        held = getattr(player.network, name)
-        if isinstance(field, Queue):
-            for at in np.ndindex(field.shape(player.network)):
-                queue = held[at] if at else held
-                same(blocks[name][*at, replica], len(queue), name)
-                for part in field.packet:
-                    if f"{name}.{part}" in blocks or f"{name}.{part}:ring" in blocks:
-                        packets = _packets_in_lanes(blocks, name, part, (*at, replica))
-                        same(packets, [getattr(packet, part) for packet in queue], part)
-        elif name == "_stream":
-            assert blocks[name][:, replica].tolist() == held, "the draws are out of step"
-        elif name in blocks and name != "_slot":
-            same(blocks[name][..., replica], held, name)
-    totals = blocks.totals()
-    assert set(player.totals) <= set(totals)
-    for name in totals:
-        same(totals[name][replica], player.totals.get(name, 0), name)
 
 
 def _first_errors(players, slots):
@@ -94,7 +59,8 @@ def assert_same(model, policy=None, slots=12, count=5, seed=0, rel=1e-12, may_st
     with replicas_of(model, policy, count, seed) as lanes:
         lanes.play(slots)
         for replica, player in enumerate(python):
-            _assert_same_network(player, lanes.blocks, replica, rel)
+            found = difference(player, lanes.blocks, replica, rel)
+            assert not found, f"{found}, in replica {replica}"
         if lines:
             with pytest.raises(mcrelay.ModelError) as stop:
                 lanes.play(1)

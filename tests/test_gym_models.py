@@ -228,5 +228,5 @@ def test_a_scored_agent_sees_the_environments_columns_and_closed_actions_give_wa
     np.testing.assert_equal(outside.counts, own.counts)
     with pytest.raises(InputError, match="`snrs` is for the relay network"):
         mcrelay.simulate(Downlink(), mcrelay.agent(fullest, snrs=True))
-    with pytest.raises(InputError, match="takes a rule or a trained policy"):
+    with pytest.raises(InputError, match="not frames or an outside agent"):
         mcrelay.play(Downlink(), fullest)

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     *("errors", "progress", "process_settings", "settings", "storage", "kernels", "model"),
     *("compiler", "learn", "methods", "relay", "underwater", "results", "study", "figures"),
-    *("paper", "gym", "cli", "__main__"),
+    *("paper", "gym", "testing", "cli", "__main__"),
 ]
 PUBLIC_KERNELS = {f"mcrelay.kernels.{name}" for name in ("jitted", "public", "network")}
 """The forms for users' own Numba loops, which docs/design.md sets apart."""

@@ -6,11 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain import PlainNetwork
 
-from mcrelay import Scenario
 from mcrelay import kernels as k
-from mcrelay.kernels.links import RELAYING_MODES
+from mcrelay import testing
 
-snrs = st.floats(0, 1e17)
+snrs = testing.snrs()
 rates = st.floats(0.001, 30)
 shares = st.floats(0, 1, exclude_max=True)
 GOOD, LOUD, DEAD = 1e12, 1e12, 0.0
@@ -106,27 +105,34 @@ def test_security_falls_with_overheard_snr_and_secrecy_rate_and_rises_with_rate(
 
 
 @st.composite
-def histories(draw):
-    """A small network, and slots whose SNRs straddle its thresholds, with any actions."""
-    scenario = Scenario(
-        relays=draw(st.integers(1, 4)),
-        buffer=draw(st.integers(1, 4)),
-        rate=1,
-        secrecy_rate=draw(st.sampled_from([0, 0.2, 0.9])),
-        relaying=draw(st.sampled_from(RELAYING_MODES)),
-        stall_limit=draw(st.integers(1, 5)),
-    )
+def histories(draw, edges=True):
+    """A small network in any state, and slots whose SNRs straddle its thresholds, with any actions.
+
+    With `edges`, the first few slots have SNRs that no fading gives: 0, huge or on a threshold.
+    """
+    s = draw(testing.scenarios(variants=False))
+    network = k.new_network(s.relays, s.buffer, s.rate, s.secrecy_rate, s.relaying, s.stall_limit)
+    start = draw(testing.buffers(s))
+    network.stalls[:] = start["stalls"]
+    for relay, packets in enumerate(start["packets"]):
+        network.fills[relay] = len(packets)
+        network.packets[relay, : len(packets)] = [packet["snr"] for packet in packets]
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    actions = draw(st.lists(st.integers(0, 2 * scenario.relays), min_size=30, max_size=80))
-    slots = [(*rng.exponential([[12], [12], [2]], (3, scenario.relays)), a) for a in actions]
-    s, mode = scenario, RELAYING_MODES.index(scenario.relaying)
-    return s, k.new_network(s.relays, s.buffer, s.rate, s.secrecy_rate, mode, s.stall_limit), slots
+    actions = draw(st.lists(st.integers(0, 2 * s.relays), min_size=30, max_size=80))
+    channels = draw(st.lists(testing.channels(s), max_size=3)) if edges else []
+    channels += [rng.exponential(s.means) for _ in actions[len(channels) :]]
+    return s, network, [(*each, action) for each, action in zip(channels, actions, strict=True)]
+
+
+def held_packets(network):
+    rings = zip(network.packets, network.fronts, network.fills, strict=True)
+    return [np.roll(ring, -front)[:fill].tolist() for ring, front, fill in rings]
 
 
 @given(histories())
 def test_each_slot_has_one_outcome_and_packets_are_conserved(history):
     scenario, network, slots = history
-    outcomes, held = [], 0
+    outcomes, held = [], network.fills.sum()
     for *slot, action in slots:
         outcome, drops = k.step(network, *slot, action)
         outcomes.append(outcome)
@@ -140,22 +146,56 @@ def test_each_slot_has_one_outcome_and_packets_are_conserved(history):
 @given(histories())
 def test_packets_leave_in_the_order_that_they_came(history):
     scenario, network, slots = history
-    arrivals = [[] for _ in range(scenario.relays)]
+    arrivals = held_packets(network)
     for sr, rd, re, action in slots:
         if k.step(network, sr, rd, re, action)[0] == k.SUCCESS and action < scenario.relays:
             arrivals[action].append(sr[action])
-        for relay, fill in enumerate(network.fills):
-            kept = np.roll(network.packets[relay], -network.fronts[relay])[:fill]
-            assert list(kept) == arrivals[relay][len(arrivals[relay]) - fill :]
+        for kept, came in zip(held_packets(network), arrivals, strict=True):
+            assert kept == came[len(came) - len(kept) :]
 
 
-@given(histories())
+@given(histories(edges=False))  # on a threshold, its logarithms may round the other way
 def test_the_kernels_follow_the_plain_model(history):
     scenario, network, slots = history
     plain, means = PlainNetwork(scenario), np.array(scenario.mean_snr("re"))
+    plain.stalls = network.stalls.tolist()
+    for queue, packets in zip(plain.queues, held_packets(network), strict=True):
+        queue.extend(packets)
     rules = {"max-link": k.max_link, "max-ratio": k.max_ratio, "balance": k.balance}
     for *slot, action in slots:
         assert list(k.link_states(network, *slot)) == plain.states(*slot)
         for name, rule in rules.items():
             assert k.select(rule, network, *slot, means) == plain.baseline(name, *slot)
         assert k.step(network, *slot, action) == plain.step(*slot, action)
+
+
+def has_one_outcome(slot):
+    is_success = slot.after.outcome == k.SUCCESS
+    assert is_success + slot.counts["cop"] + slot.counts["sop"] == 1
+
+
+def conserves_packets(slot):
+    before, after = (sum(map(len, net.packets)) for net in (slot.before, slot.after))
+    received = slot.after.outcome == k.SUCCESS and slot.action < slot.before.relays
+    assert after == before + received - slot.counts["delivered"] - slot.counts["drop"]
+
+
+def leaks_only_on_an_insecure_link(slot):
+    assert slot.counts["sop"] == ([*slot.before.states, k.UNRELIABLE][slot.action] == k.INSECURE)
+
+
+def drops_only_at_the_stall_limit(slot):
+    limit = slot.before.most_stalls
+    assert max(slot.after.stalls) < limit
+    assert slot.counts["drop"] <= slot.before.stalls.count(limit - 1)
+
+
+def any_action(network):
+    return min(int(network.random * (network.idle + 1)), network.idle)
+
+
+def test_the_model_keeps_these_rules_in_its_variants_and_in_the_lanes():
+    invariants = [has_one_outcome, conserves_packets]
+    invariants += [leaks_only_on_an_insecure_link, drops_only_at_the_stall_limit]
+    scenarios = testing.scenarios(relays=2, buffer=st.integers(1, 3), relaying="af")
+    testing.check(scenarios, any_action, invariants, examples=12, slots=15)

@@ -3,12 +3,13 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from mcrelay.errors import SettingError
 from mcrelay.kernels.words import first_words
 from mcrelay.model import slot
 from mcrelay.model.fields import Field, Queue
@@ -126,6 +127,8 @@ def _class_in_play(kind: Any, single_precision: bool) -> Any:
     fields = fields_of(kind)
 
     class InPlay(kind, in_play=True):  # type: ignore[call-arg]
+        _declared = fields
+
         def __setattr__(self, name: str, value: Any) -> None:
             if name not in fields or isinstance(fields[name], Queue):
                 raise AttributeError(f"cannot set {name}; declare it with mcrelay.state or drawn")
@@ -170,6 +173,64 @@ def _in_play(part: Part, single_precision: bool) -> Any:
     return copy
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, _Queue):
+        return [dict(packet) for packet in value._packets]
+    return [_plain(each) for each in value] if isinstance(value, _Array) else value
+
+
+def state_of(network: Any) -> dict[str, Any]:
+    """Every field of a network in play, as numbers and lists. A queue is a list of dicts."""
+    return {name: _plain(vars(network)[name]) for name in network._declared}
+
+
+def _refill(queues: Any, packets: Any) -> None:
+    if isinstance(queues, _Queue):
+        queues._packets.clear()
+        for packet in packets:
+            queues.push(**packet)
+    elif len(packets) != len(queues):
+        raise ValueError(f"this takes {len(queues)} queues, not {len(packets)}")
+    else:
+        for pair in zip(queues, packets, strict=True):
+            _refill(*pair)
+
+
+def set_state(network: Any, state: Mapping[str, Any]) -> None:
+    """Set some of the fields that carry over, from values such as `state_of` gives."""
+    kept = [name for name, field in network._declared.items() if not field.is_drawn]
+    for name, value in state.items():
+        if name not in kept or name in fields_of(Model):
+            raise SettingError(name, value, f"is no state of {type(network._settings).__name__}")
+        try:
+            if isinstance(network._declared[name], Queue):
+                _refill(getattr(network, name), value)
+            else:
+                setattr(network, name, value)
+        except KeyError as error:
+            raise SettingError(name, value, f"a packet has no {error.args[0]}") from None
+        except (ValueError, TypeError, IndexError) as error:
+            raise SettingError(name, value, f"does not fit: {error}") from None
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, _Queue):
+        queue = _Queue(value._name, value.capacity, value._converters)
+        queue._packets = _plain(value)
+        return queue
+    if isinstance(value, _Array):
+        return _Array([_copied(each) for each in value], value._convert)
+    return value
+
+
+def copy_of(network: Any) -> Any:
+    """A network in play as it is now, with state and totals of its own."""
+    copy = object.__new__(type(network))
+    vars(copy).update({name: _copied(value) for name, value in vars(network).items()})
+    vars(copy)["_totals"] = dict(network._totals)
+    return copy
+
+
 class Player:
     """One network in ordinary Python, with the draws of one replica in a run with no warm-up."""
 
@@ -184,6 +245,6 @@ class Player:
         self._chooser = _in_play(chooser, model.single_precision)
         slot.start(self.network, self._chooser)
 
-    def step(self) -> int:
+    def step(self, *observers: slot.Observer) -> int:
         """Play one slot, and give the action that was taken."""
-        return slot.play_slot(self.network, self._chooser)
+        return slot.play_slot(self.network, self._chooser, *observers)

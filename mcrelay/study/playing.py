@@ -21,10 +21,10 @@ from mcrelay.settings import SEEDS, Whole, checked
 from mcrelay.study.names import check_model
 from mcrelay.study.policies import PolicyLike, load_policies
 
-_NOT_PLAYABLE = "`play` takes a rule or a trained policy"
+_NOT_PLAYABLE = "plain Python takes a rule or a trained policy, not frames or an outside agent"
 
 
-def _chooser(model: Model, given: Any) -> Chooser:
+def chooser_in_python(model: Model, given: Any) -> Chooser:
     if given is None and model.actions:
         raise SettingError("policy", None, "must be given, as this model has actions")
     if given is None:
@@ -63,7 +63,7 @@ def play(
     kind_of(model)
     check_model(type(model))
     seed, replica = checked("seed", seed, SEEDS), checked("replica", replica, Whole(0, 2**17))
-    player = Player(model, _chooser(model, policy), seed, replica)
+    player = Player(model, chooser_in_python(model, policy), seed, replica)
     for _ in range(checked("slots", slots, Whole(0, 10**9))):
         player.step()
     return player
