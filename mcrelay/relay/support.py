@@ -74,7 +74,7 @@ TRAINING = {
         },
     ),
 }
-GYMNASIUM = Support("Gymnasium", _RELAY_MODELS)
+GYMNASIUM = Support("Gymnasium", (*_RELAY_MODELS, OWN))
 METHODS = (SIMULATION, TRACE, DETAILS, RARE, EXACT, *TRAINING.values(), GYMNASIUM)
 
 
