@@ -110,7 +110,7 @@ def test_a_policy_is_refused_where_it_does_not_fit(trained):
         policy.act([1, 2, 3])
     policy.save("p.h5")
     with h5py.File("p.h5", "r+") as file:
-        file["sight/sources"][0] = 99
+        file["encoding/sources"][0] = 99
     with pytest.raises(InputError):
         load_policy("p.h5")
 

@@ -4,20 +4,23 @@ The trials share their draws, so the gaps between actions are known far better t
 A Q-value is sinh of an output: so it can span decades, as rare costs do, and take either sign.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from mcrelay.learn.encoding import Encoding
 from mcrelay.learn.mlp import MLP, Array
 from mcrelay.learn.optimisers import Adam
 from mcrelay.learn.recipes import LookaheadRecipe
-from mcrelay.learn.sight import Sight
 
 _UNIT = 0.003
 """The Q-value, in typical costs of a random policy, at which the logarithm takes over."""
 _RELATIVE = 0.2
 """This share of the best states' value is taken off each target. They then cost some five average
 slots: little enough that gaps show, and enough that noise does not swamp them."""
+_LONGEST_TROUBLE = 200
+"""No state is valued above so many of the worst slots: one that was never met might run away."""
 _GAP_WEIGHT, _MOST_ERROR, _MOST_OUTPUT = 4, 20.0, 30.0
 
 
@@ -42,21 +45,26 @@ def q_values(outputs: Array) -> Array:
 class Lookahead:
     wild_loss = np.inf
 
-    def __init__(self, sight: Sight, actions: int, recipe: LookaheadRecipe) -> None:
-        self._sizes = (len(sight.sources), *recipe.layers, actions + 1)
-        self._sight, self._recipe, self._adam = sight, recipe, Adam()
-        self._least = 0.0
+    def __init__(self, encoding: Encoding, actions: int, recipe: LookaheadRecipe) -> None:
+        self._sizes = (len(encoding.sources), *recipe.layers, actions + 1)
+        self._encoding, self._recipe, self._adam = encoding, recipe, Adam()
+        self._least = self._most_cost = 1.0
 
     def new_network(self, rng: np.random.Generator) -> MLP:
-        return MLP.initialised(self._sizes, rng)
+        """Values start at a typical cost, and sink from there as the gaps are learned."""
+        network = MLP.initialised(self._sizes, rng)
+        network.layers[-1][-1, -1] += math.asinh(1 / _UNIT)
+        return network
 
     def targets(self, target: MLP, batch: Trials) -> Array:
         tried = np.flatnonzero(batch.allowed)
         readings = batch.next_readings.reshape(len(batch.readings), -1).take(tried, axis=1)
         allowed = batch.next_allowed.reshape(len(batch.allowed), -1).take(tried, axis=1)
-        outputs = target(self._sight.inputs(readings))
+        outputs = target(self._encoding.inputs(readings))
         best = np.where(allowed, outputs[:-1], np.inf).min(axis=0)
         ahead = q_values(np.stack([best, outputs[-1]]))[0]
+        self._most_cost = max(self._most_cost, float(np.abs(batch.costs).max()))
+        ahead = ahead.clip(-_LONGEST_TROUBLE * self._most_cost, _LONGEST_TROUBLE * self._most_cost)
         low = len(ahead) // 20
         self._least += 0.1 * (float(np.partition(ahead, low)[low]) - self._least)
         targets = batch.costs.copy()
@@ -64,17 +72,17 @@ class Lookahead:
         return targets
 
     def loss_and_gradient(self, network: MLP, batch: Trials, targets: Array) -> tuple[float, Array]:
-        """Errors are relative to the state's own value, and least at the targets' mean."""
-        outputs = network(self._sight.inputs(batch.readings))
+        """Each value's own relative error, and that of its gap from the state's other values."""
+        outputs = network(self._encoding.inputs(batch.readings))
         values, weights = q_values(outputs), batch.allowed / batch.allowed.sum(axis=0, dtype="f4")
-        sizes = np.sqrt((weights * np.square(values)).sum(axis=0) + _UNIT**2)
-        errors = (values - targets) / sizes
-        level = (weights * errors).sum(axis=0)
-        gaps = ((errors - level) * batch.allowed).clip(-_MOST_ERROR, _MOST_ERROR)
-        misses = _GAP_WEIGHT * gaps + weights * level.clip(-_MOST_ERROR, _MOST_ERROR)
-        outputs[:-1] = misses * np.sqrt(np.square(values) + _UNIT**2) / sizes
+        slopes = np.sqrt(np.square(values) + _UNIT**2)
+        errors, sizes = values - targets, (weights * slopes).sum(axis=0)
+        own = (errors / slopes).clip(-_MOST_ERROR, _MOST_ERROR)
+        gaps = ((errors - (weights * errors).sum(axis=0)) / sizes).clip(-_MOST_ERROR, _MOST_ERROR)
+        outputs[:-1] = weights * (own + _GAP_WEIGHT * gaps * slopes / sizes)
         outputs[-1] = outputs[:-1].sum(axis=0)
-        return float(np.square(misses).sum()) / len(level), network.backward(outputs / len(level))
+        loss = float((weights * (np.square(own) + _GAP_WEIGHT * np.square(gaps))).sum())
+        return loss / len(sizes), network.backward(outputs / len(sizes))
 
     def step(self, gradient: Array, episode: int) -> Array:
         """Adam, at a rate that falls steadily to 0."""

@@ -89,7 +89,7 @@ class AfterstateRecipe(DeepRecipe):
 class LookaheadRecipe(DeepRecipe):
     """`dql`'s recipe for a user's own model."""
 
-    episodes: int = with_default(DeepRecipe, "episodes", 8_000)
+    episodes: int = with_default(DeepRecipe, "episodes", 14_000)
     episode_steps: int = with_default(DeepRecipe, "episode_steps", 256)
     discount: float = with_default(DeepRecipe, "discount", 0.999)
     learning_rate: float = with_default(DeepRecipe, "learning_rate", 0.003)

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from mcrelay.learn.dense import Dense
+from mcrelay.learn.encoding import ABSENT, Encoding, Reading
 from mcrelay.learn.learned import Learned
 from mcrelay.learn.mlp import MLP, Array
-from mcrelay.learn.sight import ABSENT, Reading, Sight
 from mcrelay.methods.deployment import NO_ACTION
 from mcrelay.model.fields import drawn
 from mcrelay.model.slot import Chooser, looking
@@ -57,9 +57,9 @@ class Seeing(Chooser):
 
 
 class ByNetwork(Seeing):
-    def __init__(self, sight: Sight, actions: int, network: MLP) -> None:
-        super().__init__(sight.readings, actions)
-        self.sources, self.lows, self.slopes = sight.sources, sight.lows, sight.slopes
+    def __init__(self, encoding: Encoding, actions: int, network: MLP) -> None:
+        super().__init__(encoding.readings, actions)
+        self.sources, self.lows, self.slopes = encoding.sources, encoding.lows, encoding.slopes
         self.dense, self.sign = Dense(network), 1 if network.sizes[-1] > actions else -1
 
     def costs(self) -> Any:
@@ -71,9 +71,9 @@ class ByNetwork(Seeing):
 
 
 class ByTable(Seeing):
-    def __init__(self, sight: Sight, table: Array) -> None:
-        super().__init__(sight.readings, table.shape[1])
-        self.sources, self.highs, self.strides = sight.sources, sight.highs, sight.strides
+    def __init__(self, encoding: Encoding, table: Array) -> None:
+        super().__init__(encoding.readings, table.shape[1])
+        self.sources, self.highs, self.strides = encoding.sources, encoding.highs, encoding.strides
         self.table = table
 
     def costs(self) -> Any:
@@ -85,6 +85,6 @@ class ByTable(Seeing):
 
 def chooser_of(learned: Learned) -> Seeing:
     if learned.network:
-        return ByNetwork(learned.sight, learned.actions, learned.network)
+        return ByNetwork(learned.encoding, learned.actions, learned.network)
     assert learned.table is not None
-    return ByTable(learned.sight, learned.table)
+    return ByTable(learned.encoding, learned.table)

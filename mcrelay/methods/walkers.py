@@ -9,9 +9,9 @@ from numpy import float32
 from mcrelay.compiler.blocks import Blocks
 from mcrelay.compiler.parts import TOTAL
 from mcrelay.errors import ModelError
+from mcrelay.learn.encoding import ABSENT, Encoding, Reading, readings_of
 from mcrelay.learn.lookahead import Trials
 from mcrelay.learn.mlp import Array
-from mcrelay.learn.sight import ABSENT, Reading, Sight, readings_of
 from mcrelay.methods.replicas import TRAINING_STREAMS
 from mcrelay.methods.seeing import Seeing
 from mcrelay.model import slot
@@ -96,7 +96,7 @@ def mean_in_trial(blocks: Blocks, play: Callable[[int], Any], names: Sequence[st
 class Survey(NamedTuple):
     """What a random policy meets."""
 
-    sight: Sight
+    encoding: Encoding
     least_cost: float
     cost_unit: float
 
@@ -123,8 +123,8 @@ def survey(model: Model, seed: int) -> Survey:
         if is_time:
             row[is_there] = ages
         timed.append(reading._replace(is_time=is_time))
-    sight = Sight.fitted(tuple(timed), values.reshape(len(values), -1).astype(float32))
-    return Survey(sight, float(np.min(costs)), float(np.std(costs)) or 1.0)
+    encoding = Encoding.fitted(tuple(timed), values.reshape(len(values), -1).astype(float32))
+    return Survey(encoding, float(np.min(costs)), float(np.std(costs)) or 1.0)
 
 
 class Walkers:

@@ -75,7 +75,7 @@ TRAINING = {
         },
     ),
 }
-GYMNASIUM = Support("Gymnasium", _RELAY_MODELS)
+GYMNASIUM = Support("Gymnasium", (*_RELAY_MODELS, OWN))
 METHODS = (SIMULATION, TRACE, DETAILS, GPU, RARE, EXACT, *TRAINING.values(), GYMNASIUM)
 
 

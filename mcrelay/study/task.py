@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mcrelay.errors import DivergenceError
+from mcrelay.methods.agents import OutsideAgent
 from mcrelay.methods.deployment import Deployment, deploy_function
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options, Workers
 from mcrelay.methods.seeing import chooser_of
+from mcrelay.methods.sight import Sight
 from mcrelay.methods.simulation import Simulation, TraceSink
 from mcrelay.model.model import Model
+from mcrelay.model.rule import BATCH, Rule
 from mcrelay.progress import Progress
 from mcrelay.relay import deploy as relay
 from mcrelay.relay.learners.catalogue import LEARNERS
@@ -28,6 +31,9 @@ def deploy(policy: Runnable, model: Model) -> Deployment:
         return relay.deploy(policy, model)
     if isinstance(policy, Policy) and policy.learned:
         return Deployment(model=model, chooser=chooser_of(policy.learned), start_name="declared")
+    if isinstance(policy, Rule) and policy.form == BATCH:
+        agent = OutsideAgent(policy, Sight(model))
+        return Deployment(model=model, chooser=agent, start_name="declared")
     return deploy_function(policy, model)
 
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from mcrelay.errors import InputError, SettingError
+from mcrelay.learn.encoding import readings_of
 from mcrelay.learn.recipes import (
     AfterstateRecipe,
     DeepRecipe,
@@ -12,7 +13,6 @@ from mcrelay.learn.recipes import (
     OptimumRecipe,
     Recipe,
 )
-from mcrelay.learn.sight import readings_of
 from mcrelay.model.rule import Rule
 from mcrelay.relay.exact.limits import chain_obstacle, channel_obstacle
 from mcrelay.relay.exact.space import equal_relays

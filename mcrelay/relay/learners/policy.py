@@ -97,7 +97,7 @@ class Policy:
     @property
     def readings(self) -> list[str]:
         """The names of the numbers that it decides by, in the order that `values` takes them."""
-        return list(map(str, self._own().sight.readings))
+        return list(map(str, self._own().encoding.readings))
 
     def values(self, readings: ArrayLike) -> NDArray[Any]:
         """Each action's cost to come, up to a constant. Readings and actions are last axes."""
@@ -137,7 +137,7 @@ class Policy:
         attributes = get_attributes(group)
         model, learned = (
             get_model(group, Scenario),
-            Learned.get(group) if "sight" in group else None,
+            Learned.get(group) if "encoding" in group else None,
         )
         return cls(
             name=attributes["name"],

@@ -80,7 +80,7 @@ def knots_for(values: Array, most: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Encoding:
     readings: tuple[Reading, ...]
     sources: Array
     """For each input, the number of its reading."""
