@@ -156,7 +156,7 @@ class Blocks:
 
     def word_places(self, names: Sequence[str]) -> NDArray[np.int64]:
         """Where these fields lie in `words`: each word's column in lane 0, and its step a lane."""
-        places = []
+        places: list[Any] = [np.zeros((2, 0), np.int64)]
         for name in names:
             dtype, offset = self.program.layout.fields[name]
             numbers = offset // 4 + np.arange(dtype.itemsize // 4).reshape(*dtype.shape, -1)

@@ -17,7 +17,7 @@ from mcrelay.model import slot
 from mcrelay.progress import Progress
 
 # A seed's streams: counted replicas take them from 0, and each other use has its own range.
-PILOT_STREAMS, TRAINING_STREAMS = 2**40, 2**41
+PILOT_STREAMS, TRAINING_STREAMS, PARTICLE_STREAMS = 2**40, 2**41, 2**42
 
 _FIRST_TURN_WORK = 3e8  # some milliseconds
 _NOTE_BYTES_A_TURN = 2**23

@@ -6,6 +6,7 @@ from mcrelay.errors import SettingError
 from mcrelay.kernels.views import EAVESDROPPER_FIELDS
 from mcrelay.methods.exact.limits import OPTIMAL, model_obstacle, optimum_obstacle
 from mcrelay.methods.options import Options
+from mcrelay.methods.rare.sizes import USUAL_LEAD, check_slots
 from mcrelay.methods.support import Support
 from mcrelay.model.model import Model
 from mcrelay.model.rule import FRAME, LINK, Rule
@@ -14,7 +15,7 @@ from mcrelay.relay.exact import limits
 from mcrelay.relay.exact.space import Groups, distinct_relays, equal_relays
 from mcrelay.relay.learners.catalogue import LEARNERS, RANKING, never_leaks, obstacle
 from mcrelay.relay.learners.policy import Policy, Runnable
-from mcrelay.relay.rare.sizes import check_rare, fewest_slots
+from mcrelay.relay.rare.sizes import check_rare, rare_lead
 from mcrelay.relay.rules.finding import find_rule
 from mcrelay.relay.scenario import Scenario
 
@@ -101,14 +102,14 @@ def check_options(model: Model, options: Options) -> None:
         if getattr(options, name) and (problem := support.unsupported(method, model)):
             raise SettingError(name, True, problem.removeprefix(f"{method.name} "))
     if type(model) is not Scenario:
+        if options.rare:
+            check_slots(options, USUAL_LEAD)
         return
     if options.precision and options.precision_of in model.impossible_events:
         raise SettingError("precision_of", options.precision_of, "is always 0 in this scenario")
     if options.rare:
         check_rare(model)
-        if options.slots < (fewest := fewest_slots(model, options.replicas)):
-            problem = f"with --rare, must be at least {fewest:,} in this scenario"
-            raise SettingError("slots", options.slots, problem)
+        check_slots(options, rare_lead(model))
 
 
 def can_run(policy: Runnable, model: Model, options: Options) -> bool:

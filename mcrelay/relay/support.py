@@ -38,7 +38,7 @@ DETAILS = Support("--details", _RELAY_MODELS, _EVERY_POLICY)
 GPU = Support("--device cuda", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[FRAME]))
 RARE = Support(
     "--rare",
-    (PAPERS,),
+    (PAPERS, OWN),
     _ONE_SLOT_AT_A_TIME,
     settings=(*_INDEPENDENT_LINKS, "relaying af"),
     reads=(*_STATES_AND_FILLS, *_SNRS),

@@ -123,7 +123,11 @@ class ModelTask:
             self._progress("solving", 0, 1)
             return _with(result, _solved(result, self._progress), options)
         rest = options, result.checkpoint, self._workers, self._progress
-        if options.rare:
+        if options.rare and not isinstance(result.scenario, Scenario):
+            from mcrelay.methods.rare.simulation import StressedDraws  # imports Numba
+
+            self._running[index] = StressedDraws(deploy(result.runnable, result.scenario), *rest)
+        elif options.rare:
             from mcrelay.relay.rare.simulation import RareSimulation  # imports Numba
 
             self._running[index] = RareSimulation(result.scenario, result.runnable, *rest)

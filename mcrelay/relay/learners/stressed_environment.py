@@ -12,6 +12,7 @@ from mcrelay.kernels.outcomes import FORWARD, RECEIVE, SUCCESS
 from mcrelay.learn.afterstates import WeightedSteps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
+from mcrelay.methods.rare.thinning import Words, copy_network
 from mcrelay.methods.replicas import TRAINING_STREAMS
 from mcrelay.model import slot
 from mcrelay.relay.exact.fading import Fading, Floats
@@ -26,7 +27,7 @@ from mcrelay.relay.learners.afterstates import (
 from mcrelay.relay.learners.environment import MOST_LANES, Exploring
 from mcrelay.relay.parameters import RD, SR
 from mcrelay.relay.rare.given_fading import with_given_fading
-from mcrelay.relay.rare.loop import Places, Words, copy_network, give_snrs, read_fills
+from mcrelay.relay.rare.loop import Places, give_snrs, read_fills
 from mcrelay.relay.rare.stress import Stress, draw_ordinary, draw_stressed, make_stress
 from mcrelay.relay.rules.views import is_open
 from mcrelay.relay.scenario import Scenario
@@ -105,7 +106,12 @@ def _draw_slot(
         goes_on = uniform(stream) >= restarts * (_SETTLED_RESTARTS if is_settled else 1)
         if not goes_on:
             copy_network(
-                places, starts, int(uniform(stream) * len(starts) * places.width), words, lane
+                places.carried,
+                places.width,
+                starts,
+                int(uniform(stream) * len(starts) * places.width),
+                words,
+                lane,
             )
         read_fills(places, words, lane, fills)
         share = draw_stressed(stress, fills, stream, snrs, products)

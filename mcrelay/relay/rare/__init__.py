@@ -1,1 +1,1 @@
-"""Rare events, by weighted ensembles. docs/rare-events.md gives the method."""
+"""The stress and the bins that suit the paper's network, for `methods.rare`."""

@@ -10,15 +10,14 @@ from mcrelay.compiler.blocks import Blocks
 from mcrelay.compiler.jit import inline, kernel
 from mcrelay.kernels.jitted import Stream
 from mcrelay.kernels.outcomes import CONNECTION_OUTAGE, SECRECY_OUTAGE
+from mcrelay.methods.rare.thinning import Words, choose_parents, copy_network
 from mcrelay.model import slot
 from mcrelay.model.fading_laws import float_bits
 from mcrelay.model.fields import state
 from mcrelay.relay.exact.links import Floats
-from mcrelay.relay.rare.ensemble import choose_parents
 from mcrelay.relay.rare.stress import Stress, draw_ordinary, draw_stressed
 
 COUNTERS = ("cop", "sop", "drop", "held")
-Words = NDArray[np.uint32]
 
 
 class Sorter(slot.Observer):
@@ -78,15 +77,6 @@ class Places(NamedTuple):
 
 
 @inline
-def copy_network(places: Places, source: Words, parent: int, target: Words, child: int) -> None:
-    old, new = source[parent // places.width], target[child // places.width]
-    old_lane, new_lane = parent % places.width, child % places.width
-    for word in range(places.carried.shape[1]):
-        column, step = places.carried[0, word], places.carried[1, word]
-        new[column + step * new_lane] = old[column + step * old_lane]
-
-
-@inline
 def read_fills(places: Places, words: Words, network: int, fills: NDArray[int32]) -> None:
     for k in range(len(fills)):
         fills[k] = words[network // places.width, places.fills[0, k] + network % places.width]
@@ -114,5 +104,5 @@ def breed(
         give_snrs(places, words, 2 * i, snrs)
         draw_ordinary(stress, fills, stream, snrs, products)
         give_snrs(places, words, 2 * i + 1, snrs)
-        copy_network(places, before, parents[i], words, 2 * i)
-        copy_network(places, before, parents[i], words, 2 * i + 1)
+        copy_network(places.carried, places.width, before, parents[i], words, 2 * i)
+        copy_network(places.carried, places.width, before, parents[i], words, 2 * i + 1)

@@ -3,7 +3,6 @@
 from mcrelay.errors import SettingError
 from mcrelay.relay.scenario import Scenario
 
-ENSEMBLES, PARTICLES = 32, 2048
 _LONGEST_STALL, _MOST_PLACES, _LONGEST_BUFFER_LEAD = 10_000, 256, 256
 
 
@@ -11,11 +10,6 @@ def rare_lead(scenario: Scenario) -> int:
     """Uncounted slots, in which particles find their way into the rare states."""
     stall = scenario.longest_cycle
     return 16 + min(2 * scenario.relays * scenario.buffer, _LONGEST_BUFFER_LEAD) + 3 * stall // 2
-
-
-def fewest_slots(scenario: Scenario, ensembles: int | None) -> int:
-    """In less than half a lead, the ensembles' spread would say too little."""
-    return rare_lead(scenario) // 2 * (ensembles or ENSEMBLES) * PARTICLES
 
 
 def check_rare(scenario: Scenario) -> None:

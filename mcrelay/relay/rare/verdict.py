@@ -4,34 +4,15 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from mcrelay.methods.rare.ensembles import doubt_about
 from mcrelay.model.intervals import ratio
 from mcrelay.model.metrics import Estimate
 from mcrelay.relay.exact.links import Floats, limits
 from mcrelay.relay.metrics import throughput_from
-from mcrelay.relay.rare.ensemble import DECADES
 from mcrelay.relay.scenario import Scenario
 
-_WIDEST_FACTOR = 1.5
-_MOST_SHARE = 0.2
-"""Of the total, in one ensemble. More shows a heavy tail, which the interval cannot follow."""
-_SMALLEST = 10.0 ** (5 - DECADES)
 _FINEST_MARGIN = 1e-6
 """Float32 resolves a stored SNR to 1e-7 of the threshold."""
-
-
-def _doubt(amounts: Floats) -> str | None:
-    total = amounts.sum()
-    if total <= 0:
-        return "no event was seen, even under stress"
-    estimate = ratio(amounts, np.ones(len(amounts)))
-    if estimate.value < _SMALLEST:
-        return f"it seems to be below {_SMALLEST:.0e}, which is out of reach"
-    if (
-        amounts.max() > _MOST_SHARE * total
-        or (estimate.high or 0) > _WIDEST_FACTOR * estimate.value
-    ):
-        return "the ensembles disagree too much; more slots may help"
-    return None
 
 
 def _drops_are_too_fine(scenario: Scenario) -> bool:
@@ -51,7 +32,7 @@ def judge(
         # Near 1 it is the other outcomes that are rare, and that carry the error.
         is_common = amounts.mean() > 0.5
         rarer = np.maximum(1 - amounts, 0) if is_common else amounts
-        doubt = _doubt(rarer)
+        doubt = doubt_about(rarer)
         if is_common and (doubt or rarer.mean() < 1e-9):
             doubt = "nearly every slot fails, and only failures are stressed; run without --rare"
         is_about_drops = name == "drop" or (name == "waste" and "drop" not in impossible)

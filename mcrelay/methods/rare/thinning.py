@@ -6,10 +6,12 @@ import numpy as np
 from numpy import int64, uint32
 from numpy.typing import NDArray
 
-from mcrelay.compiler.jit import inlined
+from mcrelay.compiler.jit import inline, inlined
 from mcrelay.kernels.jitted import Stream, uniform
-from mcrelay.relay.exact.links import Floats
-from mcrelay.relay.rare.sizes import PARTICLES
+from mcrelay.methods.rare.sizes import PARTICLES
+
+Floats = NDArray[np.float64]
+Words = NDArray[uint32]
 
 PARENTS = PARTICLES // 2
 
@@ -100,3 +102,15 @@ def choose_parents(
             given[b] += 1
             count += 1
     return parents, weights
+
+
+@inline
+def copy_network(
+    places: NDArray[int64], width: int, source: Words, parent: int, target: Words, child: int
+) -> None:
+    """`places` are as `Blocks.word_places` gives them."""
+    old, new = source[parent // width], target[child // width]
+    old_lane, new_lane = parent % width, child % width
+    for word in range(places.shape[1]):
+        column, step = places[0, word], places[1, word]
+        new[column + step * new_lane] = old[column + step * old_lane]
