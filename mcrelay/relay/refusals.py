@@ -4,7 +4,7 @@ from typing import Any
 
 from mcrelay.errors import SettingError
 from mcrelay.kernels.views import EAVESDROPPER_FIELDS
-from mcrelay.methods.exact.limits import OPTIMAL, optimum_obstacle, model_obstacle
+from mcrelay.methods.exact.limits import OPTIMAL, model_obstacle, optimum_obstacle
 from mcrelay.methods.options import Options
 from mcrelay.methods.support import Support
 from mcrelay.model.model import Model

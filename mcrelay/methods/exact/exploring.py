@@ -85,7 +85,8 @@ class _Record:
     def take(self, log: Log) -> None:
         sources, options, moves = self.counts[:DONE]
         lengths = sources, options, options, moves, moves
-        for pieces, array, length in zip(self._pieces, log, lengths, strict=True):
+        arrays: tuple[Any, ...] = log
+        for pieces, array, length in zip(self._pieces, arrays, lengths, strict=True):
             array.resize((length, *array.shape[1:]), refcheck=False)  # quicker than a copy
             pieces.append(array)
             self.bytes += array.nbytes

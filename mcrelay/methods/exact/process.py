@@ -1,7 +1,7 @@
 """A model as a Markov decision process, and the chain that a choice of options makes of it.
 
-`draw` leads from a *state*, which is what a slot hands on, to a *decision*, which is what the policy
-sees. There the policy takes an *option*, and `play` leads to a state.
+`draw` leads from a *state*, which is what a slot hands on, to a *decision*, which is what the
+policy sees. There the policy takes an *option*, and `play` leads to a state.
 """
 
 from typing import NamedTuple

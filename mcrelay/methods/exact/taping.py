@@ -85,7 +85,7 @@ class Taped(Model, in_play=True):
                 "`solve` takes only `chance` and `choice`, and this draw is continuous; draw the "
                 "event itself, as in self.chance(math.exp(-threshold / mean)), or use `run`"
             )
-        return uint32(0)
+        return super()._word()
 
     @property
     def slot(self) -> int:
@@ -98,13 +98,14 @@ class Taped(Model, in_play=True):
 
 
 @functools.lru_cache
-def _taped_class(kind: type[Model]) -> Any:
+def _taped_class(kind: type) -> Any:
     """`Taped` comes after the user's class, as `Model` did, so that their overrides still hold."""
     return type(kind.__name__, (kind, Taped), {"single_precision": False}, in_play=True)
 
 
 def taped(model: Model) -> Taped:
-    copy = object.__new__(_taped_class(type(model)))
+    kind: type = type(model)
+    copy = object.__new__(_taped_class(kind))
     vars(copy).update(vars(model))
     return copy
 
