@@ -57,10 +57,10 @@ class Problem(abc.ABC):
     def is_close(self, cost: float, other: float) -> bool:
         return abs(cost - other) <= self.wanted_gap * max(abs(cost), self.smallest_cost)
 
-    def look_ahead(self, bias: Floats, cost: float) -> Floats:
+    def look_ahead(self, bias: Floats, cost: float, slack: Floats | float = 0.0) -> Floats:
         """Some value iteration, which is cheap beside a round. Periods call for the damping."""
         for _ in range(self.sweeps):
-            bias = bias + (self.gains(bias)[0] - cost) / 2
+            bias = bias + (self.gains(bias)[0] - slack - cost) / 2
         return bias
 
 
@@ -73,11 +73,11 @@ def _evaluate(solved: Anchored, costs: Floats, guess: Floats) -> tuple[float, Fl
     )
 
 
-def _appraise(problem: Problem, trial: Trial, guess: Floats) -> tuple[Answer, Floats]:
-    """With the policy's bias."""
+def _appraise(problem: Problem, trial: Trial, guess: Floats) -> tuple[Answer, Floats, Floats]:
+    """With the policy's bias, and the slack by which the costs in that were lowered."""
     policy, solved, costs = trial
     cost, bias = _evaluate(solved, costs, guess if solved.is_rough else np.zeros(len(guess)))
-    floor = problem.floor(bias)
+    floor, slack = problem.floor(bias), np.zeros(len(bias))
     is_far = solved.is_rough and cost - floor > _ROUGHNESS * np.abs(bias).max()
     if not (problem.is_close(cost, floor) or is_far):
         for _ in range(2):  # a slow move makes the first solution lose digits
@@ -85,20 +85,21 @@ def _appraise(problem: Problem, trial: Trial, guess: Floats) -> tuple[Answer, Fl
         floor = problem.floor(bias)
         # Rounding in a rare, costly state could swamp a tiny optimum. So also try the bias
         # of costs that are a little lower in such states.
-        lowered = costs - _SLACK * problem.gains(bias)[1]
+        slack = _SLACK * problem.gains(bias)[1]
         for _ in range(2):
-            bias = _evaluate(solved, lowered, bias)[1]
+            bias = _evaluate(solved, costs - slack, bias)[1]
         floor = max(floor, problem.floor(bias))
-    return Answer(policy, cost, float(np.maximum(0, cost - floor))), bias
+    return Answer(policy, cost, float(np.maximum(0, cost - floor))), bias, slack
 
 
 def iterate(problem: Problem, bias: Floats, progress: Progress) -> Answer | None:
     """From a first guess at the bias. None if no policy could be solved."""
     best, cost, stale = None, 0.0, 0
+    slack = np.zeros(len(bias))
     for done in range(_MOST_ROUNDS):
         progress("finding the optimum", done, _MOST_ROUNDS)
         if trial := problem.trial(bias):
-            answer, bias = _appraise(problem, trial, bias)
+            answer, bias, slack = _appraise(problem, trial, bias)
             del trial  # its matrices are large
             if not np.isfinite(answer.gap):
                 break
@@ -109,5 +110,6 @@ def iterate(problem: Problem, bias: Floats, progress: Progress) -> Answer | None
                 best = answer
             if problem.is_close(cost, cost - answer.gap) or stale == _MOST_STALE_ROUNDS:
                 break
-        bias = problem.look_ahead(bias, cost)
+        # The search goes on with the slack, as the bound needs ties to be settled with it.
+        bias = problem.look_ahead(bias, cost, slack)
     return best

@@ -64,14 +64,14 @@ class _LinkChoice(Problem):
         gains = costs + (moves.success * (ahead - here)).sum(axis=1)
         return gains, np.abs(costs) + (moves.success * (np.abs(ahead) + np.abs(here))).sum(axis=1)
 
-    def look_ahead(self, bias: Floats, cost: float) -> Floats:
+    def look_ahead(self, bias: Floats, cost: float, slack: Floats | float = 0.0) -> Floats:
         """A trace of the bowl stays on.
 
         Where the true bias is flatter than rounding, noise would otherwise choose the links, and
         build traps that no double can climb out of.
         """
         tilt = self.wanted_gap / 4 * (1 if self.counts_moves else cost)
-        return super().look_ahead(bias, cost) + tilt * self.bowl
+        return super().look_ahead(bias, cost, slack) + tilt * self.bowl
 
 
 def find_optimum(
