@@ -12,7 +12,7 @@ from solvable import SOLVABLE, Battery, Downlink, Retransmission, longest_queue
 
 import mcrelay
 from mcrelay import InputError, load, simulate, solve, sweep
-from mcrelay.methods.exact import exploring, iteration, transient
+from mcrelay.methods.exact import bypassing, exploring, iteration, transient
 from mcrelay.methods.exact.solving import solve_policy
 from mcrelay.model.slot import Chooser
 from mcrelay.progress import silent
@@ -82,20 +82,39 @@ class Lines(mcrelay.Model):
 @pytest.mark.parametrize("lines, buffer, arrival", [(4, 9, 0.045), (2, 200, 0.47)])
 def test_iteration_keeps_the_digits_of_a_tiny_value(lines, buffer, arrival, monkeypatch):
     prefer_iteration(monkeypatch)
-    monkeypatch.delattr(transient, "Elimination")
+    monkeypatch.delattr(transient.Transient, "_eliminated")
     lost = arrival * line_shares(buffer, arrival)[-1]
     assert lost < 1e-11
     assert_exact(solve(Lines(lines=lines, buffer=buffer, arrival=arrival)).lost, lost)
 
 
 def test_an_iteration_that_stalls_falls_back_or_is_refused(monkeypatch):
+    best = solve(Battery(), "optimal").lost.value
     prefer_iteration(monkeypatch)
     monkeypatch.setattr(iteration, "_MOST_STEPS", 0)
     model = Lines(lines=2, buffer=12)
     assert_exact(solve(model).lost, 0.1 * line_shares(12, 0.1)[-1])
-    monkeypatch.setattr(transient, "_MOST_ENTRIES", 0)
+    assert_exact(solve(Battery(), "optimal").lost, best)
+    monkeypatch.setattr(bypassing, "_MOST_ENTRIES", 0)
     with pytest.raises(InputError, match="mixes too slowly"):
         solve(model)
+
+
+class Moods(Lines):
+    """Beside the queues is a switch that all but never flips."""
+
+    is_up = mcrelay.state(bool)
+
+    def draw(self):
+        super().draw()
+        if self.chance(1e-13 if self.is_up else 3e-13):
+            self.is_up = not self.is_up
+        self.count("up", self.is_up)
+
+
+def test_iteration_does_not_vouch_for_a_chain_that_all_but_splits(monkeypatch):
+    prefer_iteration(monkeypatch)
+    assert_exact(solve(Moods(buffer=5)).up, 0.75)
 
 
 @pytest.mark.parametrize("kind", SOLVABLE)
@@ -265,8 +284,13 @@ def test_iteration_and_elimination_find_the_same_tiny_optimum(monkeypatch):
     least = solve(model, "optimal").lost.value
     assert 1e-12 < least < 1e-11
     prefer_iteration(monkeypatch)
-    monkeypatch.delattr(transient, "Elimination")
+    monkeypatch.delattr(transient.Transient, "_eliminated")
     assert_exact(solve(model, "optimal").lost, least)
+
+
+def test_near_ties_in_rare_states_do_not_loosen_the_bounds():
+    least = solve(Retransmission(buffer=22, tries=13, arrival=0.08), "optimal").lost
+    assert least.value < 1e-9 and least.high - least.low <= 1e-6 * least.value
 
 
 class EveryOther(Chooser):

@@ -62,6 +62,10 @@ def bands_of(moves: Transitions) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise(ends)))
 
 
+def widths_of(bands: list[slice]) -> Floats:
+    return np.array([band.stop - band.start for band in bands], float)
+
+
 class Elimination:
     """Keeps a dense matrix for each band, so the bands must be narrow."""
 

@@ -6,8 +6,7 @@ policy sees. There the policy takes an *option*, and `play` leads to a state.
 
 from typing import NamedTuple
 
-import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from mcrelay.errors import UnsolvableError
 from mcrelay.methods.exact.transitions import Floats, Indices, Transitions
@@ -37,15 +36,13 @@ class Process(NamedTuple):
         """Of whole slots, given a row of moves for each decision."""
         parts, count = [], len(self.start)
         for first in range(0, count, _STATES_AT_ONCE):
-            part = (self.opening.moves[first : first + _STATES_AT_ONCE] @ closing).tocoo()
-            parts.append((part.row + first, part.col, part.data))
-            if sum(len(chances) for _, _, chances in parts) > _MOST_TRANSITIONS:
+            parts.append(self.opening.moves[first : first + _STATES_AT_ONCE] @ closing)
+            if sum(part.nnz for part in parts) > _MOST_TRANSITIONS:
                 raise UnsolvableError(
                     f"the chain has over {_MOST_TRANSITIONS:,} transitions between its {count:,} "
                     "states; make the model smaller, or use `run`"
                 )
-        sources, targets, chances = map(np.concatenate, zip(*parts, strict=True))
-        return Transitions(sources.astype(np.int32), targets.astype(np.int32), chances, count)
+        return Transitions.of(vstack(parts))
 
     def under(self, options: Indices) -> tuple[Transitions, Floats]:
         """With an option for each decision: the chain, and what a slot adds to each total."""

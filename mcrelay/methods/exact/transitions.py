@@ -22,6 +22,11 @@ class Transitions(NamedTuple):
     chances: Floats
     states: int
 
+    @classmethod
+    def of(cls, matrix: csr_array) -> "Transitions":
+        listed = matrix.tocoo()
+        return cls(listed.row, listed.col, listed.data, matrix.shape[0])
+
     def where(self, kept: NDArray[np.bool] | Indices | slice) -> "Transitions":
         return Transitions(self.sources[kept], self.targets[kept], self.chances[kept], self.states)
 
