@@ -13,10 +13,11 @@ from mcrelay.errors import UnsolvableError
 from mcrelay.methods.exact.elimination import Elimination, bands_of, widths_of
 from mcrelay.methods.exact.transitions import Floats, Transitions
 
-_MOST_NEW_MOVES = 1000
+_MOST_NEW_MOVES = 10_000
 """From bypassing one state."""
-_LEAST_SHARE, _MOST_MOVES = 0.01, 4_000_000
+_LEAST_SHARE, _MOST_MOVES = 0.002, 4_000_000
 _MOST_ENTRIES = 4 * 10**7
+"""In the dense matrices. While they are inverted, they take about 1.5 GB."""
 
 
 class _Bypass(NamedTuple):

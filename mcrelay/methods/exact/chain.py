@@ -92,15 +92,12 @@ class Chain:
         Anchors must be visited often. From a rare one, visits to the others could overflow.
         `likely` may give the visits in a chain much like this one.
         """
-        visits = (
-            _spread(self.jumps, 1.0 * (self.classes >= 0), self._mixing_steps)
-            if likely is None
-            else likely
-        )
+        if likely is None:
+            likely = _spread(self.jumps, 1.0 * (self.classes >= 0), self._mixing_steps)
         for _ in range(_MOST_ANCHORS):
             with np.errstate(all="ignore"):
-                solved = Anchored(self, self._busiest(visits), states)
-            if (visits := solved.visits).max() < _MOST_VISITS:
+                solved = Anchored(self, self._busiest(likely), states)
+            if (likely := solved.visits).max() < _MOST_VISITS:
                 return solved
         raise UnsolvableError(_TOO_DEEP)
 
@@ -108,24 +105,22 @@ class Chain:
         """The chance of ending in each closed class."""
         if self.class_count == 1:
             return LongRun(np.ones(1), np.zeros(1))
-        passing, (visits, errors) = (
-            self.states[self.classes[self.states] < 0],
-            np.zeros((2, len(start))),
-        )
+        passing = self.states[self.classes[self.states] < 0]
+        visits, errors = np.zeros((2, len(start)))
         with np.errstate(all="ignore"):
             transient = self.transient(passing)
             found = transient.visits(start[passing])
             visits[passing], errors[passing] = transient.vouched(start[passing], found)
             chances = self.class_totals(start + self.jumps.arrivals(visits))
-        if not np.isfinite(chances).all():
-            raise UnsolvableError(_TOO_DEEP)
         return LongRun(chances, self.class_totals(self.jumps.arrivals(errors)))
 
     def long_run(self, start: Floats) -> LongRun:
         """From this distribution. If the chain is periodic, it is the mean over a period."""
         within, entries = self.anchored(self.recurrent).vouched(), self._entries(start)
         chances, doubts = entries.shares[self.classes], entries.errors[self.classes]
-        return LongRun(chances * within.shares, chances * within.errors + doubts * within.shares)
+        if not np.isfinite(shares := chances * within.shares).all():
+            raise UnsolvableError(_TOO_DEEP)
+        return LongRun(shares, chances * within.errors + doubts * within.shares)
 
 
 class Anchored:

@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csgraph, csr_array
 
 from mcrelay.compiler.jit import kernel
@@ -124,13 +125,11 @@ class _OptionChoice(Problem):
         ahead = np.where(moves.data > NEGLIGIBLE, distances[moves.indices], np.inf)
         nearest = np.minimum.reduceat(ahead, moves.indptr[:-1])
         # With no bias, the best option is the one whose `nearest` is least, and ties stay.
-        no_bias = np.zeros(len(distances))
-        self._options = _best_options(first_options, _rows(moves), nearest, no_bias, self._options)[
-            0
-        ]
+        no_bias, rows = np.zeros(len(distances)), _rows(moves)
+        self._options, _ = _best_options(first_options, rows, nearest, no_bias, self._options)
 
 
-def _slots_to(moves: Transitions, is_goal: np.ndarray) -> Floats:
+def _slots_to(moves: Transitions, is_goal: NDArray[np.bool]) -> Floats:
     """The fewest from each state."""
     goals = np.flatnonzero(is_goal)
     return csgraph.dijkstra(moves.matrix().T, indices=goals, unweighted=True, min_only=True)

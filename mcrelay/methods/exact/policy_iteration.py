@@ -68,9 +68,9 @@ def _evaluate(solved: Anchored, costs: Floats, guess: Floats) -> tuple[float, Fl
     """The mean cost and the bias. Only the error in the guess is solved for, so digits add up."""
     guess = guess - guess[solved.anchors[0]]
     unexplained = costs + solved.chain.moves.drift(guess)
-    return float(solved.shares @ (unexplained if solved.is_rough else costs)), guess + solved.bias(
-        unexplained
-    )
+    # The two have the same mean, and the smaller one suffers less from rough shares.
+    cost = solved.shares @ (unexplained if solved.is_rough else costs)
+    return float(cost), guess + solved.bias(unexplained)
 
 
 def _appraise(problem: Problem, trial: Trial, guess: Floats) -> tuple[Answer, Floats, Floats]:
