@@ -35,6 +35,7 @@ _SNRS = ("snr", "other_snr", "eavesdropper_snr", "sr", "rd", "re", "se", "head_s
 SIMULATION = Support("a simulation", (*_RELAY_MODELS, OWN), _EVERY_POLICY)
 TRACE = Support("--trace", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[BATCH]))
 DETAILS = Support("--details", _RELAY_MODELS, _EVERY_POLICY)
+GPU = Support("--device cuda", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[FRAME]))
 RARE = Support(
     "--rare",
     (PAPERS,),
@@ -55,13 +56,13 @@ EXACT = Support(
     },
 )
 TRAINING = {
-    "tql": Support("tql", _RELAY_MODELS),
-    "dql-paper": Support("dql-paper", _RELAY_MODELS),
+    "tql": Support("tql", (*_RELAY_MODELS, OWN)),
+    "dql-paper": Support("dql-paper", (*_RELAY_MODELS, OWN)),
     "dql": Support(
         "dql",
-        _RELAY_MODELS,
+        (*_RELAY_MODELS, OWN),
         settings=(*_INDEPENDENT_LINKS, "relaying af"),
-        advice={OWN: "write a policy", "": "train it without, or use dql-paper"},
+        advice={"": "train it without, or use dql-paper"},
     ),
     "optimal": Support(
         "optimal",
@@ -74,8 +75,8 @@ TRAINING = {
         },
     ),
 }
-GYMNASIUM = Support("Gymnasium", _RELAY_MODELS)
-METHODS = (SIMULATION, TRACE, DETAILS, RARE, EXACT, *TRAINING.values(), GYMNASIUM)
+GYMNASIUM = Support("Gymnasium", (*_RELAY_MODELS, OWN))
+METHODS = (SIMULATION, TRACE, DETAILS, GPU, RARE, EXACT, *TRAINING.values(), GYMNASIUM)
 
 
 def kind_of(model: Model) -> str:

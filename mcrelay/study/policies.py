@@ -10,7 +10,7 @@ from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import RANDOM
 from mcrelay.methods.options import Options
 from mcrelay.model.model import Model
-from mcrelay.model.rule import LINK, NETWORK, USABLE_PREFIX, Rule
+from mcrelay.model.rule import BATCH, LINK, NETWORK, USABLE_PREFIX, Rule
 from mcrelay.relay.learners.catalogue import BUILT_IN, LEARNERS
 from mcrelay.relay.learners.policy import Policy, load_policy
 from mcrelay.relay.rules.finding import find_rule, is_built_in, names_a_rule
@@ -34,7 +34,7 @@ def policy_label(policy: PolicyLike) -> str:
     return plain_name(text) if plain_name(text) in BUILT_IN else short_name(text)
 
 
-def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
+def _resolve(policy: PolicyLike, model: type[Model]) -> tuple[str, Policy | Rule | None]:
     if isinstance(policy, Policy):
         return policy.name, policy
     if isinstance(policy, Rule) or callable(policy) or names_a_rule(str(policy)):
@@ -43,9 +43,8 @@ def _resolve(policy: PolicyLike) -> tuple[str, Policy | Rule | None]:
     if plain_name(text := str(policy)) in BUILT_IN:
         return plain_name(text), None
     if not os.path.exists(Path(text).expanduser()):
-        problem = (
-            f"must be one of {', '.join(BUILT_IN)}, FILE.py:NAME, or a policy file that exists"
-        )
+        names = BUILT_IN if issubclass(model, Scenario) else (RANDOM, *LEARNERS)
+        problem = f"must be one of {', '.join(names)}, FILE.py:NAME, or a policy file that exists"
         raise SettingError("policy", text, problem)
     return short_name(text), load_policy(text)
 
@@ -58,12 +57,19 @@ def suited_to(model: type[Model], label: str, policy: Policy | Rule | None) -> P
             raise SettingError("policy", policy.name, problem)
     if issubclass(model, Scenario) or (policy is None and label.split()[0] in (RANDOM, *LEARNERS)):
         return policy
+    if isinstance(policy, Policy) and policy.learned:
+        return policy
+    if isinstance(policy, Rule) and policy.form == BATCH:
+        for extra in policy.reads & {"snrs", "packets"}:
+            problem = f"`{extra}` is for the relay network; it sees all of {model.__name__} without"
+            raise SettingError("policy", label, problem)
+        return policy
     is_function = isinstance(policy, Rule) and policy.form in (LINK, NETWORK)
     if isinstance(policy, Rule) and is_function and not (policy.usable_only or is_built_in(policy)):
         return dataclasses.replace(policy, form=NETWORK, reads=frozenset())
     problem = (
-        f"is for the relay network; {model.__name__} takes {RANDOM}, or a plain function from "
-        "the network to an action"
+        f"is for the relay network; {model.__name__} takes {RANDOM}, a learner, an outside agent, "
+        "or a plain function from the network to an action"
     )
     raise SettingError("policy", label, problem)
 
@@ -72,7 +78,7 @@ def load_policies(policies: Iterable[PolicyLike] | PolicyLike, model: type[Model
     named: Named = {}
     is_several = isinstance(policies, Iterable) and not isinstance(policies, str)
     several: Any = policies if is_several and not callable(policies) else [policies]
-    for label, policy in map(_resolve, several):
+    for label, policy in [_resolve(each, model) for each in several]:
         if label in named and (policy or named[label]):
             label = f"{label} ({len(named) + 1})"
         named[label] = suited_to(model, label, policy)
