@@ -70,7 +70,7 @@ class Lines(mcrelay.Model):
     backlog = mcrelay.state(int, "lines")
 
     def draw(self):
-        k = self.choice([1 / self.lines] * self.lines)
+        k = self.integer(self.lines)
         if not self.chance(self.arrival):
             self.backlog[k] = max(self.backlog[k] - 1, 0)
         elif self.backlog[k] < self.buffer:
@@ -133,6 +133,12 @@ def test_random_takes_each_open_action_equally_often():
         solve(Battery(), "random").lost,
         simulate(Battery(), "random", slots=4e6).lost,
     )
+    assert abs(simulated.value - exact.value) < 4 * standard_error(simulated)
+
+
+def test_a_trained_policy_is_solved_as_it_is_simulated():
+    policy = mcrelay.train(Battery(), "tql", episodes=20)
+    exact, simulated = solve(Battery(), policy).lost, simulate(Battery(), policy, slots=4e6).lost
     assert abs(simulated.value - exact.value) < 4 * standard_error(simulated)
 
 
@@ -336,7 +342,7 @@ class Faulty(mcrelay.Model):
     "fault, cause",
     [
         (1, "over 200,000 states.* level has run from 0 to .*; cap"),
-        (2, "self.exponential.*: `solve` takes only `chance` and `choice`"),
+        (2, "self.exponential.*: `solve` takes only `chance`, `choice`"),
         (3, "self.slot % 2.*: `solve` cannot use self.slot.*; keep an age"),
         (4, "at most 256 draws"),
         (5, "over 65,536 ways"),
@@ -369,6 +375,10 @@ class WithRecordedCost(Battery):
     cost = "energy"
 
 
+def outside_agent(observations):
+    return np.zeros(len(observations), int)
+
+
 class Blind(Retransmission):
     is_bad = mcrelay.state(bool, hidden=True)
 
@@ -381,6 +391,7 @@ class Blind(Retransmission):
         (WithoutCost, "optimal", "needs a count to minimise"),
         (WithRecordedCost, "optimal", "self.count makes, and energy is not"),
         (Blind, "optimal", "is_bad is hidden"),
+        (Battery, outside_agent, "does not support an outside agent"),
     ],
 )
 def test_what_the_declarations_rule_out_is_refused(kind, policy, cause):

@@ -75,6 +75,11 @@ def check_chance(p: float) -> None:
         raise ValueError(f"a chance must be from 0 to 1, not {p}")
 
 
+def check_count(count: int) -> None:
+    if count < 1:
+        raise ValueError(f"there must be at least 1 to pick from, not {count}")
+
+
 def checked_total(probabilities: Sequence[float]) -> float:
     total = least = 0.0
     for p in probabilities:
@@ -126,8 +131,7 @@ class Draws(Part):
 
     def integer(self, count: int) -> int:
         """From 0 to `count` - 1, each as likely."""
-        if count < 1:
-            raise ValueError(f"there must be at least 1 to pick from, not {count}")
+        check_count(count)
         return min(int(self.uniform() * count), count - 1)
 
     def poisson(self, mean: float) -> int:

@@ -8,7 +8,7 @@ from mcrelay.methods.exact.limits import OPTIMAL, model_obstacle, optimum_obstac
 from mcrelay.methods.options import Options
 from mcrelay.methods.support import Support
 from mcrelay.model.model import Model
-from mcrelay.model.rule import FRAME, LINK, Rule
+from mcrelay.model.rule import BATCH, FRAME, LINK, Rule
 from mcrelay.relay import support
 from mcrelay.relay.exact import limits
 from mcrelay.relay.exact.space import Groups, distinct_relays, equal_relays
@@ -90,6 +90,8 @@ def find_obstacle(policy: Runnable, model: Model, options: Options) -> str | Non
             return problem
     if not options.exact:
         return None
+    if is_own_chain and isinstance(policy, Rule) and policy.form == BATCH:
+        return f"solve does not support {support.FORMS[BATCH]}; use `run`"
     if is_own_chain:
         return model_obstacle(model)
     return support.unsupported(support.EXACT, model) or _chain_obstacle(policy, model)

@@ -55,7 +55,7 @@ def _solved(result: Result, progress: Progress) -> Findings:
 def has_small_chain(result: Result) -> bool:
     """For a user's model, only a search can tell. An untrained policy may take any action."""
     model, policy = result.scenario, result.runnable
-    if isinstance(model, Scenario):
+    if isinstance(model, Scenario) or is_solved_for(policy, model):  # the latter has no other way
         return True
     from mcrelay.methods.exact.exploring import can_explore
 

@@ -14,7 +14,7 @@ from mcrelay.methods.deployment import NO_ACTION, AnyAllowed
 from mcrelay.model import slot
 from mcrelay.model.fields import state
 from mcrelay.model.model import Model
-from mcrelay.model.part import check_chance, checked_total
+from mcrelay.model.part import check_chance, check_count, checked_total
 
 REFUSAL = "NotImplementedError: "
 """Marks the faults that stop only `solve`. Being of that type, they name the user's line."""
@@ -79,11 +79,17 @@ class Taped(Model, in_play=True):
                 left -= 1
         return chosen
 
+    def integer(self, count: int) -> int:
+        check_count(count)
+        self._tape_weight /= count
+        return self._tape_branch(count)
+
     def _word(self) -> uint32:
         if self._tape_used >= 0:  # always; but what follows the draw is then compiled as usual
             raise NotImplementedError(
-                "`solve` takes only `chance` and `choice`, and this draw is continuous; draw the "
-                "event itself, as in self.chance(math.exp(-threshold / mean)), or use `run`"
+                "`solve` takes only `chance`, `choice` and `integer`, and this draw has no end of "
+                "outcomes; draw what matters of it, as in self.chance(math.exp(-threshold / mean)) "
+                "for a link, or use `run`"
             )
         return super()._word()
 
