@@ -417,5 +417,6 @@ def test_the_command(cli):
     shutil.copy(inspect.getfile(Battery), "own.py")
     status, printed, _ = cli("solve --model own.py:Battery --arrival 0.2 --out best.h5")
     assert status == 0 and "the least possible lost lies between" in printed
+    assert "from the model's start" in printed
     assert [result.policy for result in load("best.h5")] == ["random", "optimal"]
     assert load("best.h5")[1].lost == solve(Battery(arrival=0.2), "optimal").lost

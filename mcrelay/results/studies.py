@@ -14,6 +14,7 @@ from mcrelay.methods.options import ENGINE, Options
 from mcrelay.model.model import Model
 from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.scenario import Scenario
 from mcrelay.results.axes import Axes, describe_axes, match_name
 from mcrelay.results.notebook import to_html
 from mcrelay.results.record import PARTS, Record, metrics_of
@@ -117,7 +118,8 @@ class Grid(Study, Tabular):
         if self.axes:
             header.append(f"Grid       {describe_axes(self.axes)}")
         if all(each.method == "exact" for each in possible):
-            run, slots = "exact: the long run of the Markov chain, from empty buffers", 0
+            start = "empty buffers" if issubclass(self.model, Scenario) else "the model's start"
+            run, slots = f"exact: the long run of the Markov chain, from {start}", 0
         else:
             run = "rare events, slots" if options.rare else "slots"
             run += f" up to {slots:,}" if options.precision else f" {slots:,}"

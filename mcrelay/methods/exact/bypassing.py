@@ -17,7 +17,7 @@ _MOST_NEW_MOVES = 10_000
 """From bypassing one state."""
 _LEAST_SHARE, _MOST_MOVES = 0.002, 4_000_000
 _MOST_ENTRIES = 4 * 10**7
-"""In the dense matrices. While they are inverted, they take about 1.5 GB."""
+"""In the dense matrices. While they are inverted, they take several times their 0.3 GB."""
 
 
 class _Bypass(NamedTuple):
