@@ -14,7 +14,7 @@ from mcrelay.methods.deployment import NO_ACTION, AnyAllowed
 from mcrelay.model import slot
 from mcrelay.model.fields import state
 from mcrelay.model.model import Model
-from mcrelay.model.part import check_chance, checked_total
+from mcrelay.model.part import check_chance, check_count, checked_total
 
 REFUSAL = "NotImplementedError: "
 """Marks the faults that stop only `solve`. Being of that type, they name the user's line."""
@@ -79,13 +79,19 @@ class Taped(Model, in_play=True):
                 left -= 1
         return chosen
 
+    def integer(self, count: int) -> int:
+        check_count(count)
+        self._tape_weight /= count
+        return self._tape_branch(count)
+
     def _word(self) -> uint32:
         if self._tape_used >= 0:  # always; but what follows the draw is then compiled as usual
             raise NotImplementedError(
-                "`solve` takes only `chance` and `choice`, and this draw is continuous; draw the "
-                "event itself, as in self.chance(math.exp(-threshold / mean)), or use `run`"
+                "`solve` takes only `chance`, `choice` and `integer`, and this draw has no end of "
+                "outcomes; draw what matters of it, as in self.chance(math.exp(-threshold / mean)) "
+                "for a link, or use `run`"
             )
-        return uint32(0)
+        return super()._word()
 
     @property
     def slot(self) -> int:
@@ -98,13 +104,14 @@ class Taped(Model, in_play=True):
 
 
 @functools.lru_cache
-def _taped_class(kind: type[Model]) -> Any:
+def _taped_class(kind: type) -> Any:
     """`Taped` comes after the user's class, as `Model` did, so that their overrides still hold."""
     return type(kind.__name__, (kind, Taped), {"single_precision": False}, in_play=True)
 
 
 def taped(model: Model) -> Taped:
-    copy = object.__new__(_taped_class(type(model)))
+    kind: type = type(model)
+    copy = object.__new__(_taped_class(kind))
     vars(copy).update(vars(model))
     return copy
 
