@@ -1,10 +1,9 @@
 """A head for any model whose state can be copied, so that every action is tried in each state.
 
 The trials share their draws, so the gaps between actions are known far better than their level.
-A Q-value is sinh of an output: so it can span decades, as rare costs do, and take either sign.
+An output is the logarithm of a Q-value, which so can span decades, as rare costs do.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,14 @@ from mcrelay.learn.mlp import MLP, Array
 from mcrelay.learn.optimisers import Adam
 from mcrelay.learn.recipes import LookaheadRecipe
 
-_UNIT = 0.003
-"""The Q-value, in typical costs of a random policy, at which the logarithm takes over."""
+_FLOOR = 0.003
+"""In typical costs of a random policy. Values far below this need not be told apart."""
 _RELATIVE = 0.2
 """This share of the best states' value is taken off each target. They then cost some five average
 slots: little enough that gaps show, and enough that noise does not swamp them."""
 _LONGEST_TROUBLE = 200
 """No state is valued above so many of the worst slots: one that was never met might run away."""
-_GAP_WEIGHT, _MOST_ERROR, _MOST_OUTPUT = 4, 20.0, 30.0
+_GAP_WEIGHT, _MOST_ERROR, _MOST_OUTPUT = 4, 20.0, 12.0
 
 
 class Trials(NamedTuple):
@@ -39,7 +38,7 @@ class Trials(NamedTuple):
 
 def q_values(outputs: Array) -> Array:
     """The last output is shared by all actions."""
-    return _UNIT * np.sinh((outputs[:-1] + outputs[-1]).clip(-_MOST_OUTPUT, _MOST_OUTPUT))
+    return np.exp((outputs[:-1] + outputs[-1]).clip(-_MOST_OUTPUT, _MOST_OUTPUT)) - _FLOOR
 
 
 class Lookahead:
@@ -51,10 +50,7 @@ class Lookahead:
         self._least = self._most_cost = 1.0
 
     def new_network(self, rng: np.random.Generator) -> MLP:
-        """Values start at a typical cost, and sink from there as the gaps are learned."""
-        network = MLP.initialised(self._sizes, rng)
-        network.layers[-1][-1, -1] += math.asinh(1 / _UNIT)
-        return network
+        return MLP.initialised(self._sizes, rng)
 
     def targets(self, target: MLP, batch: Trials) -> Array:
         tried = np.flatnonzero(batch.allowed)
@@ -63,19 +59,19 @@ class Lookahead:
         outputs = target(self._encoding.inputs(readings))
         best = np.where(allowed, outputs[:-1], np.inf).min(axis=0)
         ahead = q_values(np.stack([best, outputs[-1]]))[0]
-        self._most_cost = max(self._most_cost, float(np.abs(batch.costs).max()))
-        ahead = ahead.clip(-_LONGEST_TROUBLE * self._most_cost, _LONGEST_TROUBLE * self._most_cost)
+        self._most_cost = max(self._most_cost, float(batch.costs.max()))
+        ahead = ahead.clip(0, _LONGEST_TROUBLE * self._most_cost)
         low = len(ahead) // 20
         self._least += 0.1 * (float(np.partition(ahead, low)[low]) - self._least)
         targets = batch.costs.copy()
         targets.ravel()[tried] += self._recipe.discount * (ahead - _RELATIVE * self._least)
-        return targets
+        return targets.clip(0)
 
     def loss_and_gradient(self, network: MLP, batch: Trials, targets: Array) -> tuple[float, Array]:
         """Each value's own relative error, and that of its gap from the state's other values."""
         outputs = network(self._encoding.inputs(batch.readings))
         values, weights = q_values(outputs), batch.allowed / batch.allowed.sum(axis=0, dtype="f4")
-        slopes = np.sqrt(np.square(values) + _UNIT**2)
+        slopes = values + _FLOOR
         errors, sizes = values - targets, (weights * slopes).sum(axis=0)
         own = (errors / slopes).clip(-_MOST_ERROR, _MOST_ERROR)
         gaps = ((errors - (weights * errors).sum(axis=0)) / sizes).clip(-_MOST_ERROR, _MOST_ERROR)

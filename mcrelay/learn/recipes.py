@@ -91,7 +91,7 @@ class LookaheadRecipe(DeepRecipe):
 
     episodes: int = with_default(DeepRecipe, "episodes", 14_000)
     episode_steps: int = with_default(DeepRecipe, "episode_steps", 256)
-    discount: float = with_default(DeepRecipe, "discount", 0.999)
+    discount: float = with_default(DeepRecipe, "discount", 0.99)
     learning_rate: float = with_default(DeepRecipe, "learning_rate", 0.003)
     epsilon_min: float = with_default(DeepRecipe, "epsilon_min", 1.0)
     replay_size: int = with_default(DeepRecipe, "replay_size", 8_192)
