@@ -114,7 +114,7 @@ def test_a_fault_has_its_line_and_values():
 @needs_gpu
 def test_a_stopped_run_resumes_and_a_sweep_runs():
     def stop(activity, done, total):
-        if activity == "simulating" and done:
+        if activity.endswith("simulating") and done:
             raise Stop
 
     settings = {"slots": 1e10, "device": "cuda"}
