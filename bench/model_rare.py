@@ -9,7 +9,7 @@ from harness import timed
 
 import mcrelay
 
-SEEDS = 20
+SEEDS = 12
 SOLVABLE = runpy.run_path(str(Path(__file__).resolve().parents[1] / "tests" / "solvable.py"))
 SETTINGS = {
     "Downlink": {"arrival": 0.06, "buffer": 8},

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy import int64, uint32
+from numpy import int32, int64, uint32
 from numpy.typing import NDArray
 
 from mcrelay.compiler.blocks import Blocks, network_bytes
-from mcrelay.compiler.jit import kernel
+from mcrelay.compiler.jit import inlined, kernel
 from mcrelay.compiler.parts import TOTAL
 from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import Agent, Deployment
@@ -26,7 +26,7 @@ from mcrelay.model.model import RECORDS
 from mcrelay.model.part import fields_of
 from mcrelay.progress import silent
 
-_MOST_BYTES, _SURVEYORS, _BINS_A_DEVIATION = 2**12, 128, 3
+_MOST_BYTES, _SURVEYORS, _BINS_A_DEVIATION, _LEVELS = 2**12, 128, 3, 1024
 
 
 def _sum_and_most(held: Any, axes: int, is_queue: bool) -> tuple[float, float]:
@@ -40,10 +40,10 @@ def _sum_and_most(held: Any, axes: int, is_queue: bool) -> tuple[float, float]:
 
 
 class Binning(slot.Observer):
-    """By the model's `danger`, or else by the sum and the largest of each part of its state."""
+    """Its levels are the model's `danger`, or else the sum and the largest of each part of state."""
 
     compiled_for = ("fields", "has_danger")
-    kind = state(uint32)
+    levels = state(int, "level_count")
 
     def __init__(self, model: Any, widths: dict[str, float]) -> None:
         fields = fields_of(type(model))
@@ -52,19 +52,19 @@ class Binning(slot.Observer):
             [*widths.values()],
             callable(getattr(type(model), "danger", 0)),
         )
+        self.level_count = 1 if self.has_danger else max(2 * len(widths), 1)
 
-    def add(self, level: float) -> None:
-        whole = math.floor(min(max(level, -1e9), 1e9))
-        self.kind = (self.kind ^ uint32(whole)) * uint32(0x9E3779B1)
+    def put(self, index: int, level: float) -> None:
+        self.levels[index] = math.floor(min(max(level, -1e9), 1e9))
 
     def sort(self, net: Any) -> None:
-        self.kind = uint32(1)
         if self.has_danger:
-            self.add(slot.looking(net.danger))
+            self.put(0, slot.looking(net.danger))
             return
         for index, (name, axes, is_queue) in enumerate(self.fields):
-            for level in _sum_and_most(getattr(net, name), axes, is_queue):
-                self.add(level / self.widths[index])
+            total, most = _sum_and_most(getattr(net, name), axes, is_queue)
+            self.put(2 * index, total / self.widths[index])
+            self.put(2 * index + 1, most / self.widths[index] if axes else 0)
 
     def opening(self, net: Stressed) -> None:
         net._choose_a_pattern()
@@ -92,12 +92,42 @@ def _bin_widths(deployment: Deployment, seed: int, slots: int) -> dict[str, floa
     return widths
 
 
+@inlined
+def _kinds(levels: NDArray[int32], weights: Floats) -> Words:
+    """A particle goes by its rarest level, and by the decade of its other levels' rarity.
+
+    A bin for each combination of levels would leave too few particles in any.
+    """
+    rarest, product = np.full(len(weights), 2.0), np.ones(len(weights))
+    kinds = np.zeros(len(weights), uint32)
+    for row in range(len(levels)):
+        masses = np.full(_LEVELS, 1e-40)
+        for i, weight in enumerate(weights):
+            masses[levels[row, i] % _LEVELS] += weight
+        for i in range(len(weights)):
+            level = levels[row, i] % _LEVELS
+            mass = masses[level]
+            product[i] *= mass
+            if mass < rarest[i]:
+                rarest[i], kinds[i] = mass, row * _LEVELS + level
+    for i in range(len(weights)):
+        decade = int(-math.log10(max(product[i] / rarest[i], 1e-30)))
+        kinds[i] = (kinds[i] * 32 + decade) * 0x9E3779B1
+    return kinds
+
+
 @kernel
 def _branch(
-    places: NDArray[int64], width: int, words: Words, kinds: Words, weights: Floats, stream: Words
+    places: NDArray[int64],
+    width: int,
+    words: Words,
+    levels: NDArray[int32],
+    weights: Floats,
+    stream: Words,
 ) -> None:
     """Choose parents, and give each two children with its state and its weight."""
-    (parents, own_weights), before = choose_parents(kinds, weights, stream), words.copy()
+    parents, own_weights = choose_parents(_kinds(levels, weights), weights, stream)
+    before = words.copy()
     for child in range(len(weights)):
         copy_network(places, width, before, parents[child // 2], words, child)
         weights[child] = own_weights[child // 2]
@@ -128,7 +158,7 @@ class StressedDraws(Ensembles):
         return ensemble
 
     def _layout(self, ensemble: Blocks) -> tuple[list[str], Sequence[str]]:
-        own = ("_stream", "_is_stressed", "Binning.kind", *ensemble.program.totals)
+        own = ("_stream", "_is_stressed", "Binning.levels", *ensemble.program.totals)
         return [name for name in ensemble.get_state() if name not in own], list(ensemble.totals())
 
     def _leads(self) -> tuple[int, int]:
@@ -138,8 +168,8 @@ class StressedDraws(Ensembles):
         ensemble.run(_sort)
 
     def _step(self, ensemble: Blocks, weights: Floats, stream: Words) -> Any:
-        kinds = ensemble["Binning.kind"]
-        _branch(self._places, ensemble.width, ensemble.words, kinds, weights, stream)
+        levels = ensemble["Binning.levels"]
+        _branch(self._places, ensemble.width, ensemble.words, levels, weights, stream)
         ensemble.clear_totals()
         ensemble.run(slot.play_slot)
         weights *= ensemble.notes["share"][0]
