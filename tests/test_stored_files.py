@@ -1,14 +1,18 @@
 """Files of each released format must open whole. Never write those in data/ again."""
 
 import json
+import math
+import runpy
 from pathlib import Path
 
 import pytest
+from known import standard_error
 
 from mcrelay import load, load_policy, simulate, solve
 from mcrelay.underwater import Field, route
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 def includes(now, then):
@@ -17,10 +21,18 @@ def includes(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("name", ["run", "solve", "rules", "sweep"])
-def test_results_show_what_they_showed(name):
-    shown = json.loads((FORMAT_1 / f"{name}.json").read_text())["results"]
-    for result, then in zip(load(FORMAT_1 / f"{name}.h5"), shown, strict=True):
+@pytest.mark.parametrize(
+    "stem",
+    [
+        *[FORMAT_1 / name for name in ("run", "solve", "rules", "sweep")],
+        FORMAT_2 / "run",
+        FORMAT_2 / "sweep",
+    ],
+    ids=lambda stem: f"{stem.parent.name}/{stem.name}",
+)
+def test_results_show_what_they_showed(stem):
+    shown = json.loads(stem.with_suffix(".json").read_text())["results"]
+    for result, then in zip(load(stem.with_suffix(".h5")), shown, strict=True):
         assert includes(json.loads(json.dumps(result.as_dict())), then)
 
 
@@ -31,6 +43,12 @@ def test_stored_policies_act_as_they_did():
     stored = load(FORMAT_1 / "run.h5")["dql"]
     waste = simulate(stored.scenario, load_policy(FORMAT_1 / "dql.h5")).waste
     assert abs(waste.value - stored.waste.value) <= stored.waste.high - stored.waste.low
+
+
+def test_a_stored_policy_of_a_user_s_model_acts_as_it_did():
+    model = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "harvest.py"))["Harvesting"]
+    lost = simulate(model(arrival=0.35), load_policy(FORMAT_2 / "dql.h5")).lost
+    assert abs(lost.value - 5.16e-4) <= 4 * math.sqrt(2) * standard_error(lost)
 
 
 def test_stored_routes_show_and_act_as_they_did():

@@ -40,7 +40,7 @@ def _sum_and_most(held: Any, axes: int, is_queue: bool) -> tuple[float, float]:
 
 
 class Binning(slot.Observer):
-    """Its levels are the model's `danger`, or else the sum and the largest of each part of state."""
+    """Notes the model's `danger`, or else the sum and the largest of each part of its state."""
 
     compiled_for = ("fields", "has_danger")
     levels = state(int, "level_count")

@@ -1,7 +1,7 @@
 """Any model, with its own draws pushed into their tails, and the weight that makes up for that.
 
-Every draw comes from a uniform number. A pattern of stress moves a share of a slot's numbers towards
-an end, with the density (1 + s) / (1 + s u)² at a distance u, and the stressed law is an equal
+Every draw comes from a uniform number. A pattern of stress moves a share of a slot's numbers
+towards an end, with the density (1 + s) / (1 + s u)² at a distance u. The stressed law is an equal
 mixture of the patterns. That density has no edge, beyond which events would go unseen.
 """
 
@@ -95,6 +95,7 @@ def _stressed_class(kind: type) -> Any:
 
 
 def stressed(model: Model) -> Stressed:
-    copy = object.__new__(_stressed_class(type(model)))
+    kind: type = type(model)
+    copy = object.__new__(_stressed_class(kind))
     vars(copy).update(vars(model))
     return copy

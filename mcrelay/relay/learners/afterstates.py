@@ -66,7 +66,7 @@ class ByAfterstates(Chooser):
     def weakness(self, net: Any, snr: float) -> float:
         """About log₂ of how many thresholds the second hop needs to deliver a packet, scaled."""
         margin = snr - net.threshold_snr
-        log2 = (int32(float_bits(float32(snr / margin))) - (127 << 23)) * 2.0**-23
+        log2 = (int32(float_bits(float32(abs(snr / margin)))) - (127 << 23)) * 2.0**-23
         capped = log2 if margin > 0 and log2 < self.most_weakness else self.most_weakness
         return 4 / self.most_weakness * capped
 
