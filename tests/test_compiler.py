@@ -307,3 +307,28 @@ def test_small_counts_do_not_wrap_in_a_long_call():
 )
 def test_queues_tables_and_draws(text):
     assert_same(small(text))
+
+
+@cases(
+    what_is_drawn="""
+        early = mcrelay.drawn(float, 2)
+        sometimes = mcrelay.drawn(int)
+        ---
+        self.early[i % 2] = x
+        if x < 0.5:
+            self.sometimes = 7
+        self.y += self.nakagami(2)
+        self.y += self.early[0] - self.early[1] + self.sometimes
+    """,
+    a_local_number="""
+        self.y += self.rician(3) * x + i
+    """,
+    a_local_list="""
+        held = [0.0, 0.0, 0.0]
+        held[i] = x
+        self.long[0] = self.nakagami(2)
+        self.y += held[1]
+    """,
+)
+def test_what_outlives_a_pass(text):
+    assert_same(small(text))
