@@ -25,13 +25,12 @@ Verdict = tuple[dict[str, Estimate | None], tuple[str, ...]]
 
 _WORK_A_TURN, _FOUNDERS, _MOST_LEAD_A_STEP = 4000, 128, 16
 _STATE = "state:"
-_WIDEST_FACTOR = 1.5
 _MOST_SHARE = 0.2
 """Of the total, in one ensemble. More shows a heavy tail, which the interval cannot follow."""
 _SMALLEST = 10.0 ** (5 - DECADES)
 
 
-def doubt_about(amounts: Floats) -> str | None:
+def doubt_about(amounts: Floats, widest_factor: float = 1.5) -> str | None:
     """Why the mean of the ensembles' counts cannot be vouched for, if it cannot."""
     total = amounts.sum()
     if total <= 0:
@@ -39,10 +38,7 @@ def doubt_about(amounts: Floats) -> str | None:
     estimate = ratio(amounts, np.ones(len(amounts)))
     if estimate.value < _SMALLEST:
         return f"it seems to be below {_SMALLEST:.0e}, which is out of reach"
-    if (
-        amounts.max() > _MOST_SHARE * total
-        or (estimate.high or 0) > _WIDEST_FACTOR * estimate.value
-    ):
+    if amounts.max() > _MOST_SHARE * total or (estimate.high or 0) > widest_factor * estimate.value:
         return "the ensembles disagree too much; more slots may help"
     return None
 

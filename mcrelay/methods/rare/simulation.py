@@ -27,14 +27,19 @@ from mcrelay.model.part import fields_of
 from mcrelay.progress import silent
 
 _MOST_BYTES, _SURVEYORS, _BINS_A_DEVIATION, _LEVELS = 2**12, 128, 3, 1024
+_WIDEST_FACTOR = 1.3
+"""Narrower than for the paper's network, as a stress that knows no model has heavier tails."""
 
 
-def _sum_and_most(held: Any, axes: int, is_queue: bool) -> tuple[float, float]:
+def _sum_and_most(held: Any, axes: int, part: str) -> tuple[float, float]:
+    """For queues, `part` is `len`, or a field of the oldest packet."""
     if not axes:
-        return (value := float(len(held) if is_queue else held)), value
+        if part and part != "len":
+            held = getattr(held[0], part) if held else 0
+        return (value := float(len(held) if part == "len" else held)), value
     total, most = 0.0, -math.inf
     for each in held:
-        own = _sum_and_most(each, axes - 1, is_queue)
+        own = _sum_and_most(each, axes - 1, part)
         total, most = total + own[0], max(most, own[1])
     return total, most
 
@@ -45,9 +50,9 @@ class Binning(slot.Observer):
     compiled_for = ("fields", "has_danger")
     levels = state(int, "level_count")
 
-    def __init__(self, model: Any, widths: dict[str, float]) -> None:
+    def __init__(self, model: Any, widths: dict[tuple[str, str], float]) -> None:
         fields = fields_of(type(model))
-        self.fields = tuple((n, len(fields[n].sizes), isinstance(fields[n], Queue)) for n in widths)
+        self.fields = tuple((name, len(fields[name].sizes), part) for name, part in widths)
         self.widths, self.has_danger = (
             [*widths.values()],
             callable(getattr(type(model), "danger", 0)),
@@ -61,8 +66,8 @@ class Binning(slot.Observer):
         if self.has_danger:
             self.put(0, slot.looking(net.danger))
             return
-        for index, (name, axes, is_queue) in enumerate(self.fields):
-            total, most = _sum_and_most(getattr(net, name), axes, is_queue)
+        for index, (name, axes, part) in enumerate(self.fields):
+            total, most = _sum_and_most(getattr(net, name), axes, part)
             self.put(2 * index, total / self.widths[index])
             self.put(2 * index + 1, most / self.widths[index] if axes else 0)
 
@@ -78,17 +83,23 @@ def _sort(net: Any, chooser: slot.Chooser, binning: Binning) -> None:
     binning.sort(net)
 
 
-def _bin_widths(deployment: Deployment, seed: int, slots: int) -> dict[str, float]:
+def _bin_widths(deployment: Deployment, seed: int, slots: int) -> dict[tuple[str, str], float]:
     """For each part of the state that matters, and is no time stamp."""
     fields, widths = fields_of(type(deployment.model)), {}
     with Replicas(deployment, _SURVEYORS, seed, PILOT_STREAMS) as replicas:
-        before = replicas.levels()
+        blocks, parts = replicas.blocks, {}
+        for name in [name for name in replicas.program.levels if name in fields]:
+            field = fields[name]
+            parts[name] = name, "len" if isinstance(field, Queue) else "", field.kind
+            for part, kind in getattr(field, "packet", {}).items():
+                parts[f"{name}.{part}"] = name, part, kind
+        before = {kept: float(blocks[kept].max()) for kept in parts if kept in blocks}
         replicas.advance(slots, "", silent)
-        for name, then, now in zip(replicas.program.levels, before, replicas.levels(), strict=True):
-            change = now - then.astype(float)
-            if name in fields and change.mean() < slots / 2:
+        for kept, most in before.items():
+            (name, part, kind), now = parts[kept], blocks[kept]
+            if float(now.max()) - most < slots / 2:
                 width = float(now.std(axis=-1).max()) / _BINS_A_DEVIATION
-                widths[name] = (width or 1.0) if fields[name].kind is float else max(width, 1.0)
+                widths[name, part] = (width or 1.0) if kind is float else max(width, 1.0)
     return widths
 
 
@@ -183,7 +194,9 @@ class StressedDraws(Ensembles):
             amounts = rates[name]
             sizes = rates.get(RECORDS.format(name), np.ones(len(amounts)))
             is_signed, metrics[name] = amounts.min() < 0, None
-            if doubt := doubt_about(sizes) or (not is_signed and doubt_about(amounts)):
+            if doubt := doubt_about(sizes) or (
+                not is_signed and doubt_about(amounts, _WIDEST_FACTOR)
+            ):
                 doubts.setdefault(doubt, []).append(name)
                 continue
             estimate: Any = mean_amount(amounts, sizes, 2) if is_signed else ratio(amounts, sizes)

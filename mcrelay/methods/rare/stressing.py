@@ -22,8 +22,8 @@ _SCALES = tuple(2.0**depth for depth in (2, 5, 8, 12, 16, 22, 30, 38))
 _AIMS = ((0.8, 0.0), (0.0, 0.8), (0.4, 0.4), (0.08, 0.08))
 """The shares that are moved towards 0, and towards 1."""
 _PATTERNS = len(_SCALES) * len(_AIMS)
-_MOST_SHARE = 0.05
-"""The most of its parent's weight that a stressed child takes. More would only add noise."""
+_MOST_SHARE = 0.4
+"""The most of its parent's weight that a stressed child takes."""
 
 
 class Stressed(Model, in_play=True):
