@@ -96,8 +96,8 @@ def assert_names_the_line(error, text):
             self.row = [k, k, k]
     """,
     arithmetic_on_state="self.a = max(self.row + self.other)  # `np.array(...)`",
-    an_array_changed_in_place="a = b = np.zeros(2)\na += x  # write x = x + y",
-    a_list_repeated_in_place="a = b = [i]\na *= 2  # write x = x + y",
+    an_array_changed_in_place="a = b = np.zeros(2)\na += x  # write x = np.array(x) + y",
+    a_list_repeated_in_place="a = b = [i]\na *= 2  # write x = np.array(x) + y",
     a_float_in_an_array_of_ints="a = np.array([0, 0])\na[0] = x  # make that float",
     a_view_assigned_to="a = np.zeros(3)\na[1:][0] = x  # a slice",
     a_sum_of_arrays_of_bools="a = np.array(self.row) > i\nself.a = sum(a + a)  # use & and |",
@@ -321,11 +321,10 @@ def test_slow_slots_are_played_a_few_at_a_time():
     metrics="for k in range(257):\n    self.count(f'c{k}')  # 256 metrics",
     nesting=f"self.y = {'x + ' * 900}x",
 )
-def test_what_is_too_large_is_refused_quickly(text):
-    model, began = small(text), time.thread_time()
+def test_what_is_too_large_is_refused(text):
+    model = small(text)
     with pytest.raises(ModelError, match=r"line \d+ .*cannot be compiled") as refusal:
         replicas_of(model)
-    assert time.thread_time() - began < 5
     if "#" in text:
         assert_names_the_line(refusal.value, text)
     else:

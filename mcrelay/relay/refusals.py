@@ -31,7 +31,10 @@ def interchangeable(policy: Runnable, scenario: Scenario) -> Groups:
     """The relays that both the links and the policy treat alike."""
     groups = equal_relays(scenario)
     if isinstance(policy, Policy):
-        is_even_handed = policy.name in RANKING and equal_relays(policy.scenario) == groups
+        is_even_handed = (
+            policy.name in RANKING
+            and equal_relays(policy.with_relays(scenario.relays).scenario) == groups
+        )
     elif rule := as_rule(policy):
         is_even_handed = rule.form == LINK and "relay" not in rule.reads
     else:
@@ -54,15 +57,13 @@ def _unsupported(method: Support, rule: Rule | None, scenario: Scenario) -> str 
     return lacking and f"{method.name} does not support {lacking}{method.advice_on(lacking)}"
 
 
-def _rule_obstacle(rule: Rule, scenario: Scenario, options: Options) -> str | None:
+def _rule_obstacle(rule: Rule, scenario: Scenario) -> str | None:
     if not scenario.eavesdropper_known and (hidden := rule.reads & EAVESDROPPER_FIELDS):
         return (
             f"it reads {min(hidden)}, which --no-eavesdropper-known hides; max-ratio-mean does not"
         )
     if rule.form == FRAME and rule.name != "best-relay" and scenario.relaying == "af":
         return "it is defined without drops, so it needs --relaying df or af-memoryless"
-    if options.rare and "head_snr" in rule.reads and scenario.relaying != "af":
-        return "it reads head_snr, which --rare keeps only under af"
     return None
 
 
@@ -86,7 +87,7 @@ def find_obstacle(policy: Runnable, model: Model, options: Options) -> str | Non
             return "it never leaks, so its SOP cannot reach a precision"
         rule = as_rule(policy)
         problems = [_unsupported(method, rule, model) for method in _methods(options)]
-        problems.insert(0, _rule_obstacle(rule, model, options) if rule else None)
+        problems.insert(0, _rule_obstacle(rule, model) if rule else None)
         if problem := next(filter(None, problems), None):
             return problem
     if not options.exact:
@@ -103,15 +104,14 @@ def check_options(model: Model, options: Options) -> None:
     for name, method in _BY_OPTION.items():
         if getattr(options, name) and (problem := support.unsupported(method, model)):
             raise SettingError(name, True, problem.removeprefix(f"{method.name} "))
-    if type(model) is not Scenario:
-        if options.rare:
-            check_slots(options, USUAL_LEAD)
-        return
-    if options.precision and options.precision_of in model.impossible_events:
+    impossible = model.impossible_events if type(model) is Scenario else ()
+    if options.precision and options.precision_of in impossible:
         raise SettingError("precision_of", options.precision_of, "is always 0 in this scenario")
-    if options.rare:
+    if options.rare and isinstance(model, Scenario):
         check_rare(model)
         check_slots(options, rare_lead(model))
+    elif options.rare:
+        check_slots(options, USUAL_LEAD)
 
 
 def can_run(policy: Runnable, model: Model, options: Options) -> bool:

@@ -25,23 +25,22 @@ _INDEPENDENT_LINKS = (
     *("relaying df", "relaying af-memoryless"),
 )
 _OTHER_SECRECY = ("eavesdropper_hears_source", "gain_se_db", "secrecy_test")
+_EVERY_CHANNEL = (
+    *(*_INDEPENDENT_LINKS, *_OTHER_SECRECY),
+    *("relaying af", "correlation", "eavesdropper_known"),
+)
 _STATES_AND_FILLS = (
     *("hop", "relay", "relays", "buffer", "idle", "threshold_snr", "state", "states", "available"),
     *("fill", "fills", "mean_snr", "other_mean_snr", "eavesdropper_mean_snr"),
     *("sr_mean", "rd_mean", "re_mean", "se_mean"),
 )
-_SNRS = ("snr", "other_snr", "eavesdropper_snr", "sr", "rd", "re", "se", "head_snr")
 
 SIMULATION = Support("a simulation", (*_RELAY_MODELS, OWN), _EVERY_POLICY)
 TRACE = Support("--trace", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[BATCH]))
 DETAILS = Support("--details", _RELAY_MODELS, _EVERY_POLICY)
 GPU = Support("--device cuda", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[FRAME]))
 RARE = Support(
-    "--rare",
-    (PAPERS, OWN),
-    _ONE_SLOT_AT_A_TIME,
-    settings=(*_INDEPENDENT_LINKS, "relaying af"),
-    reads=(*_STATES_AND_FILLS, *_SNRS),
+    "--rare", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[FRAME]), settings=_EVERY_CHANNEL
 )
 EXACT = Support(
     "solve",
@@ -58,12 +57,7 @@ EXACT = Support(
 TRAINING = {
     "tql": Support("tql", (*_RELAY_MODELS, OWN)),
     "dql-paper": Support("dql-paper", (*_RELAY_MODELS, OWN)),
-    "dql": Support(
-        "dql",
-        (*_RELAY_MODELS, OWN),
-        settings=(*_INDEPENDENT_LINKS, "relaying af"),
-        advice={"": "train it without, or use dql-paper"},
-    ),
+    "dql": Support("dql", (*_RELAY_MODELS, OWN), settings=_EVERY_CHANNEL),
     "optimal": Support(
         "optimal",
         (PAPERS,),

@@ -1,21 +1,24 @@
 """One policy's rare-event run. Like a plain one, it can stop between turns and go on unchanged."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcrelay.compiler.blocks import Blocks
+from mcrelay.compiler.blocks import Blocks, network_bytes
+from mcrelay.compiler.parts import TOTAL
+from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import Deployment
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options, Workers, next_check
 from mcrelay.methods.plan import Plan, make_plan
 from mcrelay.methods.rare.sizes import ENSEMBLES, PARTICLES
-from mcrelay.methods.rare.thinning import DECADES, Floats
-from mcrelay.methods.replicas import Replicas
+from mcrelay.methods.rare.thinning import DECADES, PARENTS, Floats, Words, breed, weigh
+from mcrelay.methods.replicas import PARTICLE_STREAMS, Replicas
 from mcrelay.methods.witnesses import contradicted
+from mcrelay.model import slot
 from mcrelay.model.intervals import ratio
 from mcrelay.model.metrics import Estimate
 from mcrelay.progress import Progress
@@ -24,7 +27,7 @@ Verdict = tuple[dict[str, Estimate | None], tuple[str, ...]]
 """The metrics, and notes on those that are withheld."""
 
 _WORK_A_TURN, _FOUNDERS, _MOST_LEAD_A_STEP = 4000, 128, 16
-_STATE = "state:"
+_STATE, _MOST_BYTES = "state:", 2**13
 _MOST_SHARE = 0.2
 """Of the total, in one ensemble. More shows a heavy tail, which the interval cannot follow."""
 _SMALLEST = 10.0 ** (5 - DECADES)
@@ -44,7 +47,10 @@ def doubt_about(amounts: Floats, widest_factor: float = 1.5) -> str | None:
 
 
 class Ensembles:
-    """Each starts from ordinary, warmed-up replicas. A subclass says how it plays a slot."""
+    """Each starts from ordinary, warmed-up replicas. A subclass says how to stress and bin them."""
+
+    _stress_switch: str
+    """The field that is true in the stressed children, which are the first half."""
 
     def __init__(
         self,
@@ -60,36 +66,51 @@ class Ensembles:
         else:
             plan = make_plan(deployment, options, progress)
             self._plan = plan._replace(replicas=options.replicas or ENSEMBLES)
-        self._ensembles = [self._new_ensemble(index) for index in range(self._plan.replicas)]
-        self._carried, self._counters = self._layout(self._ensembles[0])
+        self._make_ensembles()
         per_step, (self._lead, lingering) = self._plan.replicas * PARTICLES, self._leads()
         self._turn = 1 + _WORK_A_TURN // self._ensembles[0].program.work
         self._most, self._is_precise = options.slots // per_step, False
         self._missing_slots = (lingering // _MOST_LEAD_A_STEP - self._most) * per_step
         self._uncounted = self._lead + (lingering if self._missing_slots <= 0 else 0)
-        self._state = {
-            n: checkpoint[n].copy() for n in ("played", "sums", "streams", "weights") if checkpoint
-        }
+        kept = ("played", "sums", "streams", "weights", "kinds")
+        self._state = {name: checkpoint[name].copy() for name in kept if checkpoint}
         if checkpoint:
-            self._found({name: checkpoint[_STATE + name] for name in [*self._carried, "_stream"]})
+            self._found({name: checkpoint[_STATE + name] for name in self._carried + self._streams})
 
-    def _new_ensemble(self, index: int) -> Blocks:
-        raise NotImplementedError
+    def _make_ensembles(self) -> None:
+        parts, seed, self._ensembles = self._parts(), self._options.seed, []
+        for index in range(self._plan.replicas):
+            streams = PARTICLE_STREAMS + index * PARTICLES
+            ensemble = Blocks([slot.play_slot], parts, PARTICLES, seed, streams)
+            if network_bytes(ensemble.program) > _MOST_BYTES:
+                problem = f"takes up to {_MOST_BYTES:,} bytes of state a network"
+                raise SettingError("rare", True, problem)
+            ensemble[self._stress_switch] = np.arange(PARTICLES) < PARENTS
+            self._ensembles.append(ensemble)
+        program, fields = ensemble.program, ensemble.get_state()
+        self._streams = [name for name in fields if name.split(".")[-1] == "_stream"]
+        own = (self._stress_switch, *self._streams, *program.totals)
+        self._carried = [name for name in fields if name not in own]
+        """What a child has from its parent."""
+        self._places = ensemble.word_places(self._carried)
+        self._counters = [name for name in ensemble.totals() if name not in program.peaks]
+        offsets = [program.layout.fields[TOTAL + name][1] for name in self._counters]
+        self._columns = np.array(offsets, np.int64) // 8
 
-    def _layout(self, ensemble: Blocks) -> tuple[list[str], Sequence[str]]:
-        """The fields that a child has from its parent, and the names of what `_step` counts."""
+    def _parts(self) -> list[Any]:
+        """The model under stress, its chooser, and observers that note shares and kinds."""
         raise NotImplementedError
 
     def _leads(self) -> tuple[int, int]:
         """The uncounted slots, and those to add as rare states may fill slowly."""
         raise NotImplementedError
 
-    def _sort(self, ensemble: Blocks) -> None:
-        """Find each particle's bin."""
+    def _shares(self, ensemble: Blocks) -> Floats:
+        """Each child's, of its parent's weight, in the slot just played."""
         raise NotImplementedError
 
-    def _step(self, ensemble: Blocks, weights: Floats, stream: NDArray[np.uint32]) -> Any:
-        """Thin, branch and play. Gives the weighted counts."""
+    def _kinds(self, ensemble: Blocks, weights: Floats) -> Words:
+        """Particles of one kind share a bin."""
         raise NotImplementedError
 
     def _verdict(self, rates: dict[str, Floats]) -> Verdict:
@@ -114,7 +135,6 @@ class Ensembles:
         for index, ensemble in enumerate(self._ensembles):
             own = slice(index * PARTICLES, (index + 1) * PARTICLES)
             ensemble.set_state(ensemble.get_state() | {n: state[n][..., own] for n in state})
-            self._sort(ensemble)
 
     def _warm_up(self, progress: Progress) -> None:
         plan, seed = self._plan, self._options.seed
@@ -132,6 +152,7 @@ class Ensembles:
             "sums": np.zeros((plan.replicas, len(self._counters))),
             "streams": state["_stream"][:, ::_FOUNDERS].T.copy(),
             "weights": np.full((plan.replicas, PARTICLES), 1 / PARTICLES),
+            "kinds": np.zeros((plan.replicas, PARTICLES), np.uint32),
         }
 
     def _play(self, steps: int, pool: ThreadPoolExecutor) -> None:
@@ -140,8 +161,13 @@ class Ensembles:
         sums = state["sums"] if is_counted else np.zeros_like(state["sums"])
 
         def play_ensemble(i: int) -> None:
+            ensemble, weights, kinds = self._ensembles[i], state["weights"][i], state["kinds"][i]
+            words, numbers = ensemble.words, ensemble.words.view(np.float64)
             for _ in range(steps):
-                sums[i] += self._step(self._ensembles[i], state["weights"][i], state["streams"][i])
+                breed(self._places, ensemble.width, words, kinds, weights, state["streams"][i])
+                ensemble.run(slot.play_slot)
+                weigh(self._columns, numbers, self._shares(ensemble), weights, sums[i])
+                kinds[:] = self._kinds(ensemble, weights)
 
         list(pool.map(play_ensemble, range(len(self._ensembles))))
         state["played"] += steps
@@ -175,7 +201,7 @@ class Ensembles:
 
     def _checkpoint(self) -> dict[str, NDArray[Any]]:
         checkpoint = self._plan.as_arrays() | {name: a.copy() for name, a in self._state.items()}
-        for name in [*self._carried, "_stream"]:
+        for name in self._carried + self._streams:
             checkpoint[_STATE + name] = np.concatenate([each[name] for each in self._ensembles], -1)
         return checkpoint
 

@@ -81,9 +81,12 @@ class Stressed(Model, in_play=True):
                 chosen = index
         return chosen
 
+    def _density_ratio(self) -> float:
+        return sum(sum(row) for row in self._ratios) / _PATTERNS
+
     def _share(self) -> float:
         """Of the parent's weight. The two children together stand for just the true law."""
-        ratio = sum(sum(row) for row in self._ratios) / _PATTERNS
+        ratio = self._density_ratio()
         if self._is_stressed:
             return 1 / max(ratio, 1 / _MOST_SHARE)
         return 1 - min(_MOST_SHARE * ratio, 1.0)

@@ -1,12 +1,13 @@
 """An ensemble of weighted networks, and how it is thinned so that rare states keep particles."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import int64, uint32
 from numpy.typing import NDArray
 
-from mcrelay.compiler.jit import inline, inlined
+from mcrelay.compiler.jit import inline, inlined, kernel
 from mcrelay.kernels.jitted import Stream, uniform
 from mcrelay.methods.rare.sizes import PARTICLES
 
@@ -20,6 +21,11 @@ DECADES = 30
 _MOST_BINS = PARENTS // 2
 _SHARE_BY_MASS = 0.25
 _TABLE_BITS = 12
+
+
+def mixed(kind: Any, part: int) -> Any:
+    """A particle's kind is a hash of what it is sorted by."""
+    return (kind ^ uint32(part)) * uint32(0x9E3779B1)
 
 
 @inlined
@@ -76,7 +82,7 @@ def _quotas(masses: Floats) -> NDArray[int64]:
 
 
 @inlined
-def choose_parents(
+def _choose_parents(
     kinds: NDArray[uint32], own_weights: Floats, stream: Stream
 ) -> tuple[NDArray[int64], Floats]:
     """Resample systematically within each bin. Returns the parents' numbers and weights.
@@ -114,3 +120,48 @@ def copy_network(
     for word in range(places.shape[1]):
         column, step = places[0, word], places[1, word]
         new[column + step * new_lane] = old[column + step * old_lane]
+
+
+@kernel
+def breed(
+    places: NDArray[int64], width: int, words: Words, kinds: Words, weights: Floats, stream: Stream
+) -> None:
+    """Choose parents. Each has a child in either half, with its state and its weight."""
+    parents, own_weights = _choose_parents(kinds, weights, stream)
+    flat, row = words.reshape(-1), words.shape[1]
+    blocks, lanes, held = parents // width * row, parents % width, np.empty(PARENTS, uint32)
+    for word in range(places.shape[1]):
+        column, step = places[0, word], places[1, word]
+        for i in range(PARENTS):
+            held[i] = flat[uint32(blocks[i] + column + step * lanes[i])]
+        for block in range(PARENTS // width):
+            for lane in range(width):
+                place = block * row + column + step * lane
+                value = held[uint32(block * width + lane)]
+                flat[uint32(place)] = flat[uint32(place + len(flat) // 2)] = value
+    for i in range(PARENTS):
+        weights[i] = weights[PARENTS + i] = own_weights[i]
+
+
+@kernel
+def weigh(
+    columns: NDArray[int64], numbers: Floats, shares: Floats, weights: Floats, sums: Floats
+) -> None:
+    """Give each child its share, and move its counts from their `columns` into the sums."""
+    total, width = 0.0, PARTICLES // len(numbers)
+    for i in range(PARTICLES):
+        weights[i] *= shares[i]
+        total += weights[i]
+    for i in range(PARTICLES):
+        weights[i] *= 1 / total
+    by_lane = np.empty(width)
+    for index, column in enumerate(columns):
+        for lane in range(width):
+            by_lane[lane] = 0
+        for block in range(len(numbers)):
+            counts, own = numbers[block, column:], weights[block * width :]
+            for lane in range(width):
+                by_lane[lane] += counts[lane] * own[lane]
+                counts[lane] = 0
+        for lane in range(width):
+            sums[index] += by_lane[lane]

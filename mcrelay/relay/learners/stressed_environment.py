@@ -4,17 +4,20 @@ from typing import Any
 
 import numpy as np
 from numpy import float32
+from numpy.typing import NDArray
 
 from mcrelay.compiler.blocks import Blocks
 from mcrelay.compiler.jit import kernel
 from mcrelay.kernels.jitted import Stream, new_stream, uniform
 from mcrelay.kernels.outcomes import FORWARD, RECEIVE, SUCCESS
+from mcrelay.kernels.words import unit
 from mcrelay.learn.afterstates import WeightedSteps
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
 from mcrelay.methods.rare.thinning import Words, copy_network
 from mcrelay.methods.replicas import TRAINING_STREAMS
 from mcrelay.model import slot
+from mcrelay.model.fields import state
 from mcrelay.relay.exact.fading import Fading, Floats
 from mcrelay.relay.learners import environment
 from mcrelay.relay.learners.afterstates import (
@@ -26,9 +29,7 @@ from mcrelay.relay.learners.afterstates import (
 )
 from mcrelay.relay.learners.environment import MOST_LANES, Exploring
 from mcrelay.relay.parameters import RD, SR
-from mcrelay.relay.rare.given_fading import with_given_fading
-from mcrelay.relay.rare.loop import Places, give_snrs, read_fills
-from mcrelay.relay.rare.stress import Stress, draw_ordinary, draw_stressed, make_stress
+from mcrelay.relay.rare.stress import with_stressed_fading
 from mcrelay.relay.rules.views import is_open
 from mcrelay.relay.scenario import Scenario
 
@@ -58,9 +59,16 @@ def _fill_with_starts(scenario: Scenario, starts: Blocks, rng: np.random.Generat
         starts["stalls"] = rng.exponential(1 / freeing) % scenario.longest_cycle * (fills > 0)
 
 
-def _observe(net: Any, exploring: Exploring) -> None:
-    """Open a slot whose fading is given."""
+class _Stressing(Exploring):
+    stress = state(float)
+    """The chance of a stressed slot."""
+
+
+def _observe(net: Any, exploring: _Stressing) -> None:
+    net._is_fading_stressed = unit(net._word()) < exploring.stress
     slot.open_slot(net, exploring)
+    chance = exploring.stress if net._is_fading_stressed else 1 - exploring.stress
+    slot.note("weight", net._fading_share() / chance if exploring.stress else 1.0)
     exploring.learner.describe(net)
     slot.note("options", exploring.learner.features)
     relays = range(net.relays)
@@ -87,41 +95,21 @@ def _act(net: Any, exploring: Exploring) -> None:
 
 
 @kernel
-def _draw_slot(
-    places: Places,
+def _restart(
+    places: NDArray[np.int64],
     words: Words,
     starts: Words,
-    stress: Stress,
+    chances: Floats,
     stream: Stream,
-    restarts: float,
-    stressed_share: float,
-    has_settled_lanes: bool,
     weights: Floats,
 ) -> None:
-    """Draw each lane's next fading, and its weight. A lane that restarts gets no weight."""
-    snrs, products = np.empty(len(stress.means)), np.empty(stress.ratios.shape[-1])
-    fills = np.empty(places.fills.shape[1], np.int32)
+    """Move some lanes to a random start. Their step has no weight, and the others' has 1."""
+    width = len(chances) // len(words)
     for lane in range(len(weights)):
-        is_settled = lane & 1 and has_settled_lanes
-        goes_on = uniform(stream) >= restarts * (_SETTLED_RESTARTS if is_settled else 1)
-        if not goes_on:
-            copy_network(
-                places.carried,
-                places.width,
-                starts,
-                int(uniform(stream) * len(starts) * places.width),
-                words,
-                lane,
-            )
-        read_fills(places, words, lane, fills)
-        share = draw_stressed(stress, fills, stream, snrs, products)
-        chance = stressed_share * (_SETTLED_STRESS if is_settled else 1)
-        if uniform(stream) < chance:
-            weights[lane] = goes_on * share / chance
-        else:
-            draw_ordinary(stress, fills, stream, snrs, products)
-            weights[lane] = goes_on * (1 - share) / (1 - chance)
-        give_snrs(places, words, lane, snrs)
+        weights[lane] = uniform(stream) >= chances[lane]
+        if not weights[lane]:
+            start = int(uniform(stream) * len(starts) * width)
+            copy_network(places, width, starts, start, words, lane)
 
 
 class StressedEnvironment:
@@ -133,7 +121,6 @@ class StressedEnvironment:
             environment.training_lanes(recipe.episode_steps),
             scenario.relaying == "af",
         )
-        self._stress = make_stress(scenario, sees_every_link=False, is_calm=not recipe.stress)
         self._stream, self._has_begun = new_stream(seed, 2 * TRAINING_STREAMS), False
 
     def _chooser(self, network: MLP) -> ByAfterstates:
@@ -142,7 +129,7 @@ class StressedEnvironment:
     def _begin(self, network: MLP) -> None:
         scenario, steps, features = self._scenario, self._recipe.episode_steps, network.sizes[0]
         entries: list[Any] = [slot.start, _observe, _act]
-        parts = with_given_fading(scenario), Exploring(self._chooser(network))
+        parts = with_stressed_fading(scenario, redraws=False), _Stressing(self._chooser(network))
         self._blocks = blocks = Blocks(
             entries, parts, self._lanes, self._seed, TRAINING_STREAMS, True
         )
@@ -154,12 +141,15 @@ class StressedEnvironment:
         starts = Blocks(entries, parts, count - count % MOST_LANES, keeps_drawn=True)
         _fill_with_starts(scenario, starts, self._rng)
         self._places, self._starts, self._words = (
-            Places.of(blocks, carried),
+            blocks.word_places(carried),
             starts.words,
             blocks.words,
         )
         is_settled = (np.arange(blocks.lanes) % 2 == 1) & self._is_af
         self._exploration = np.where(is_settled, _SETTLED_EXPLORATION, 1).reshape(-1, blocks.width)
+        self._restarts = self._recipe.restarts * np.where(is_settled, _SETTLED_RESTARTS, 1.0)
+        stress = self._recipe.stress * np.where(is_settled, _SETTLED_STRESS, 1)
+        blocks.memory["_Stressing.stress"] = stress.reshape(-1, blocks.width)
         self._steps = WeightedSteps(
             afterstates=np.zeros((features, scenario.relays, steps), float32),
             costs=np.zeros(steps, float32),
@@ -172,10 +162,11 @@ class StressedEnvironment:
         self._open(slice(0, self._lanes))
 
     def _open(self, own: slice) -> None:
-        recipe, steps, notes, lanes = self._recipe, self._steps, self._blocks.notes, self._lanes
-        drawing = self._stress, self._stream, recipe.restarts, recipe.stress or 0.5, self._is_af
-        _draw_slot(self._places, self._words, self._starts, *drawing, steps.weights[own])
+        steps, notes, lanes = self._steps, self._blocks.notes, self._lanes
+        weights = steps.weights[own]
+        _restart(self._places, self._words, self._starts, self._restarts, self._stream, weights)
         self._blocks.run(_observe)
+        weights *= notes["weight"][0, :lanes]
         options = notes["options"][0, ..., :lanes].transpose(1, 0, 2)
         steps.options[..., own] = options.reshape(len(options), 3, -1, lanes)
         steps.allowed[..., own] = notes["allowed"][0, ..., :lanes]
@@ -185,7 +176,7 @@ class StressedEnvironment:
         if not self._has_begun:
             self._begin(network)
         steps, notes, lanes = self._steps, self._blocks.notes, self._lanes
-        self._blocks.memory["Exploring.epsilon"] = epsilon * self._exploration
+        self._blocks.memory["_Stressing.epsilon"] = epsilon * self._exploration
         for first in range(0, self._recipe.episode_steps, lanes):
             own = slice(first, first + lanes)
             self._blocks.run(_act)

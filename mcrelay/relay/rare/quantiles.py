@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 
-from mcrelay.compiler.jit import inline
 from mcrelay.relay.exact.fading import Fading, Floats
 
 _FIRST_KNOT, _STEP = -240.0, 1 / 128
@@ -28,9 +27,8 @@ def log_quantiles(nakagami_m: float, rician_k: float) -> Floats:
     return np.asarray(np.interp(_KNOTS, np.log(draws), log_snrs[is_resolved]))
 
 
-@inline
 def warped(draw: float, quantiles: Floats) -> float:
-    place = min(max((math.log(draw) - _FIRST_KNOT) / _STEP, 0.0), len(quantiles) - 1.0)
+    place = min(max((math.log(np.float64(draw)) - _FIRST_KNOT) / _STEP, 0.0), len(quantiles) - 1.0)
     knot = min(int(place), len(quantiles) - 2)
     return math.exp(quantiles[knot] + (place - knot) * (quantiles[knot + 1] - quantiles[knot]))
 

@@ -1,58 +1,85 @@
-"""The rare events of the paper's network, whose fading Python draws."""
+"""The rare events of the paper's network, and of its subclasses."""
 
-import math
-from collections.abc import Sequence
 from typing import Any
 
 from mcrelay.compiler.blocks import Blocks
+from mcrelay.methods.rare.binning import Binning, kinds_of
 from mcrelay.methods.rare.ensembles import Ensembles, Verdict
-from mcrelay.methods.rare.sizes import PARTICLES
-from mcrelay.methods.rare.thinning import Floats, Words
-from mcrelay.model.slot import play_slot
+from mcrelay.methods.rare.simulation import judge_totals
+from mcrelay.methods.rare.stressing import Stressed, stressed
+from mcrelay.methods.rare.thinning import PARENTS, Floats, Words
+from mcrelay.model import slot
+from mcrelay.model.part import fields_of
 from mcrelay.relay.deploy import deploy
 from mcrelay.relay.learners.catalogue import RANKING
 from mcrelay.relay.learners.policy import Policy, Runnable
-from mcrelay.relay.rare.given_fading import with_given_fading
-from mcrelay.relay.rare.loop import COUNTERS, Places, Sorter, breed, sort
 from mcrelay.relay.rare.sizes import rare_lead
-from mcrelay.relay.rare.stress import make_stress
+from mcrelay.relay.rare.sorting import Sorter
+from mcrelay.relay.rare.stress import with_stressed_fading
 from mcrelay.relay.rare.verdict import judge
 from mcrelay.relay.rules.choosers import WholeNetwork
+from mcrelay.relay.rules.frames import Frames
 from mcrelay.relay.scenario import Scenario
 
-_BRIEF_MEMORY = 1024
+_BRIEF_MEMORY, _OWN_STRESS = 1024, 0.25
+
+
+class _OwnDraws(slot.Observer):
+    """Stresses, in some slots, the draws that a subclass has added."""
+
+    def opening(self, net: Stressed) -> None:
+        net._is_stressed = net._unit() < _OWN_STRESS
+        net._choose_a_pattern()
+
+    def closing(self, net: Stressed, action: int) -> None:
+        slot.note("own_share", 1 / (1 - _OWN_STRESS + _OWN_STRESS * net._density_ratio()))
 
 
 class RareSimulation(Ensembles):
+    _stress_switch = "_is_fading_stressed"
+
     def __init__(self, scenario: Scenario, policy: Runnable, *rest: Any) -> None:
-        self._scenario, deployment = scenario, deploy(policy, scenario, may_cut_short=False)
-        stalling = max(2, int(math.log(min(scenario.mean_snr("rd")) / scenario.threshold_snr, 4)))
+        deployment = deploy(policy, scenario, may_cut_short=False)
+        self._scenario: Any = deployment.model
+        self._is_subclass = type(scenario) is not Scenario
         self._sees_every_link = isinstance(deployment.chooser, WholeNetwork) or (
             isinstance(policy, Policy) and policy.name not in RANKING
         )
-        self._parts = with_given_fading(scenario), deployment.chooser, Sorter(stalling)
-        self._stress = make_stress(scenario, self._sees_every_link)
         super().__init__(deployment, *rest)
-        self._places = Places.of(self._ensembles[0], self._carried)
 
-    def _new_ensemble(self, index: int) -> Blocks:
-        return Blocks([sort, play_slot], self._parts, PARTICLES)
-
-    def _layout(self, ensemble: Blocks) -> tuple[list[str], Sequence[str]]:
-        return [n for n in ensemble.get_state() if n.startswith(("packets", "stalls"))], COUNTERS
+    def _parts(self) -> list[Any]:
+        scenario, chooser = self._scenario, self._deployment.chooser
+        has_frames = isinstance(chooser, Frames)
+        model = with_stressed_fading(
+            scenario,
+            redraws=True,
+            spares_links=not (self._sees_every_link or self._is_subclass),
+            uses_every_link=has_frames,
+        )
+        if not self._is_subclass:
+            return [model, chooser, Sorter(scenario, has_frames)]
+        added = Binning(self._deployment, self._options.seed, self._plan, fields_of(Scenario))
+        return [stressed(model), chooser, Sorter(scenario, has_frames), _OwnDraws(), added]
 
     def _leads(self) -> tuple[int, int]:
         # Such a policy may linger in rare states as it does in common ones.
         lingers = self._sees_every_link and self._plan.memory > _BRIEF_MEMORY
+        lingers = lingers or not self._scenario.keeps_only_buffers
         return rare_lead(self._scenario), self._plan.memory // 2 if lingers else 0
 
-    def _sort(self, ensemble: Blocks) -> None:
-        ensemble.run(sort)
+    def _shares(self, ensemble: Blocks) -> Floats:
+        shares = ensemble.notes["share"][0].astype(float)
+        shares[PARENTS:] = 1 - shares[:PARENTS]
+        return shares * ensemble.notes["own_share"][0] if self._is_subclass else shares
 
-    def _step(self, ensemble: Blocks, weights: Floats, stream: Words) -> Any:
-        breed(self._places, ensemble.words, ensemble["Sorter.kind"], weights, self._stress, stream)
-        ensemble.run(play_slot)
-        return [(ensemble.notes[name][0] * weights).sum() for name in COUNTERS]
+    def _kinds(self, ensemble: Blocks, weights: Floats) -> Words:
+        kinds = ensemble.notes["kind"][0]
+        return (
+            kinds ^ kinds_of(ensemble.notes["levels"][0], weights) if self._is_subclass else kinds
+        )
 
     def _verdict(self, rates: dict[str, Floats]) -> Verdict:
-        return judge(rates, self._scenario, self._deployment.impossible)
+        added = {name: rates[name] for name in rates if name not in Scenario._taken_names}
+        metrics, notes = judge(rates, self._scenario, self._deployment.impossible)
+        own_metrics, own_notes = judge_totals(added, self._scenario)
+        return metrics | own_metrics, notes + own_notes
