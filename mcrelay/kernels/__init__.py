@@ -50,6 +50,7 @@ __all__ = [
     "secrecy_capacity_state",
     "select",
     "step",
+    "stored_snrs",
     "threshold_snr",
     "uniform",
 ]

@@ -133,6 +133,16 @@ def link_states(network: Network, sr: Snrs, rd: Snrs, re: Snrs) -> NDArray[np.in
     return states
 
 
+@scalar
+def stored_snrs(network: Network) -> NDArray[np.float64]:
+    """The SNRs at which the packets arrived: a row a relay, the oldest first, and then zeros."""
+    snrs = np.zeros_like(network.packets)
+    for k, front in enumerate(network.fronts):
+        for place in range(network.fills[k]):
+            snrs[k, place] = network.packets[k, (front + place) % network.model.buffer]
+    return snrs
+
+
 _UNKNOWN_FIELDS = ("mean_snr", "other_mean_snr", "head_age", "random")
 _KNOWN_FIELDS = [(name, Any) for name in Link._fields if name not in _UNKNOWN_FIELDS]
 _LoneLink: Any = cast(Any, NamedTuple)("_LoneLink", _KNOWN_FIELDS)

@@ -19,7 +19,7 @@ from mcrelay.kernels.jitted import (
     uniform,
 )
 from mcrelay.kernels.links import AF, AF_MEMORYLESS, DF, INSECURE, UNRELIABLE, USABLE
-from mcrelay.kernels.network import Network, link_states, new_network, select, step
+from mcrelay.kernels.network import Network, link_states, new_network, select, step, stored_snrs
 from mcrelay.kernels.outcomes import (
     CONNECTION_OUTAGE,
     FORWARD,

@@ -1,12 +1,11 @@
 """What a learner made of a user's model: a network or a table, over its `Encoding`."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import h5py
 import numpy as np
 
-from mcrelay.errors import InputError
 from mcrelay.learn.encoding import Encoding, readings_of
 from mcrelay.learn.lookahead import q_values
 from mcrelay.learn.mlp import MLP, Array
@@ -44,13 +43,9 @@ class Learned:
         own = tuple(reading._replace(is_time=False) for reading in self.encoding.readings)
         return model.actions == self.actions and readings_of(model) == own
 
-    def values(self, readings: Any) -> Array:
+    def values(self, readings: Array) -> Array:
+        """Readings and actions are last axes."""
         given, count = np.asarray(readings, np.float32), len(self.encoding.readings)
-        if given.shape[-1:] != (count,) or np.isnan(given).any():
-            raise InputError(
-                f"this needs {count} numbers along the last axis, in the order of policy.readings, "
-                f"and no NaN; it has the shape {given.shape}"
-            )
         columns = given.reshape(-1, count).T
         if self.network:
             outputs = self.network.copy()(self.encoding.inputs(columns))

@@ -29,7 +29,7 @@ def _moves(scenario: Scenario, space: Space, policy: Runnable) -> Moves:
     if policy.name not in RANKING:
         actions_for = functools.partial(look_up, action_table(policy), space)
         return mean_moves(conditions, lambda grades: action_moves(grades, space, actions_for))
-    lists = ByPreferences(policy).lists_for(space.fills)
+    lists = ByPreferences(policy.with_relays(scenario.relays)).lists_for(space.fills)
     return mean_moves(conditions, lambda grades: preference_moves(grades, space, lists))
 
 

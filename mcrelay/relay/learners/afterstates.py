@@ -98,25 +98,45 @@ class ByAfterstates(Chooser):
                 row = [*fill_features(fill + change, net.buffer), *own, *traits]
                 self.features[option * net.relays + k] = row
 
-    def best(self, net: Any) -> int:
-        """Given `features`."""
+    def _evaluate(self, net: Any) -> list[float]:
+        """From `features` to `outputs`. Gives the logarithm of each product, as the buffers are."""
         for row in long_range(self.options):
             self.dense.inputs = self.features[row]
             self.dense.forward()
             self.outputs[row] = self.dense.outputs
-        products, relays = range(self.output_count - 1), net.relays
-        totals = [sum(self.outputs[k][j] for k in range(relays)) for j in products]
-        action, least = net.links, self.waiting_cost + sum(_exp(total) for total in totals)
+        products = range(self.output_count - 1)
+        return [sum(self.outputs[k][j] for k in range(net.relays)) for j in products]
+
+    def _idle_cost(self, totals: list[float]) -> float:
+        return self.waiting_cost + sum(_exp(total) for total in totals)
+
+    def _link_cost(self, net: Any, totals: list[float], hop: int, k: int) -> float:
+        """Like that of idling, it leaves out the relays' own terms as they are."""
+        old, new = self.outputs[k], self.outputs[(1 + hop) * net.relays + k]
+        cost = sum(_exp(totals[j] + (new[j] - old[j])) for j in range(self.output_count - 1))
+        return cost + (_exp(new[-1]) - _exp(old[-1]))
+
+    def best(self, net: Any) -> int:
+        """Given `features`."""
+        totals = self._evaluate(net)
+        action, least = net.links, self._idle_cost(totals)
         for hop in (RECEIVE, FORWARD):
-            for k in long_range(relays):
-                old, new = self.outputs[k], self.outputs[(1 + hop) * relays + k]
-                cost = sum(_exp(totals[j] + (new[j] - old[j])) for j in products)
-                cost += _exp(new[-1]) - _exp(old[-1])
+            for k in long_range(net.relays):
+                cost = self._link_cost(net, totals, hop, k)
                 # A packet may be declined, but idling never displaces forwarding.
                 wins = cost < least or (hop == FORWARD and action == net.links)
                 if wins and is_open(net, hop, k, True):
-                    action, least = hop * relays + k, cost
+                    action, least = hop * net.relays + k, cost
         return action
+
+    def weigh(self, net: Any, costs: Any) -> None:
+        """The costs that `best` compares, with ∞ for a link that is not open."""
+        totals = self._evaluate(net)
+        costs[net.links] = self._idle_cost(totals)
+        for hop in (RECEIVE, FORWARD):
+            for k in long_range(net.relays):
+                cost = self._link_cost(net, totals, hop, k)
+                costs[hop * net.relays + k] = cost if is_open(net, hop, k, True) else math.inf
 
     def choose(self, net: Any) -> int:
         self.describe(net)

@@ -16,7 +16,7 @@ from mcrelay.relay import tabulating
 from mcrelay.relay.exact.space import equal_relays, index_terms
 from mcrelay.relay.learners.afterstates import ByAfterstates, ranked_by_network
 from mcrelay.relay.learners.catalogue import RANKING
-from mcrelay.relay.learners.policy import Policy
+from mcrelay.relay.learners.trained import Trained
 from mcrelay.relay.scenario import Scenario
 
 # A table runs some 15 times as fast as a network, and this many products take about 0.3 s.
@@ -65,6 +65,12 @@ class ByNetwork(Chooser):
         self.dense.forward()
         return int(np.argmax(self.dense.outputs))
 
+    def weigh(self, net: Any, costs: Any) -> None:
+        """Each action's cost to come, which is minus its reward to come."""
+        self.dense.forward()
+        for action in range(net.actions):
+            costs[action] = -self.dense.outputs[action]
+
     def choose(self, net: Any) -> int:
         self.describe(net)
         return self.best(net)
@@ -79,7 +85,7 @@ class ByPreferences(Chooser):
     stand_ins = drawn(int, "relays")
     """The relay whose fill each one has in the sorted state."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Trained) -> None:
         scenario, lists = policy.scenario, policy.preferences
         if lists is None:
             assert policy.network and isinstance(policy.recipe, AfterstateRecipe)
@@ -119,13 +125,13 @@ class ByPreferences(Chooser):
         return np.take_along_axis(links, self.lists[rows], axis=1)
 
 
-def _untabulated(policy: Policy) -> Chooser:
+def _untabulated(policy: Trained) -> Chooser:
     if policy.network is None or policy.name in RANKING:
         return ByPreferences(policy)
     return ByNetwork(policy.network)
 
 
-def action_table(policy: Policy) -> NDArray[np.uint8]:
+def action_table(policy: Trained) -> NDArray[np.uint8]:
     """The policy's action in every state."""
     if policy.table is not None:
         return policy.table
@@ -140,7 +146,8 @@ def action_table(policy: Policy) -> NDArray[np.uint8]:
     return actions.reshape([fills] * relays + [6] * relays).transpose(by_relay).ravel()
 
 
-def chooser_for(policy: Policy, scenario: Scenario) -> Chooser:
+def chooser_for(policy: Trained, scenario: Scenario) -> Chooser:
+    policy = policy.with_relays(scenario.relays)
     states, network = policy.scenario.state_count, policy.network
     is_large = states > _MOST_STATES_TO_TABULATE
     if network and isinstance(policy.recipe, AfterstateRecipe):

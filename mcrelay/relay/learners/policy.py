@@ -1,25 +1,24 @@
-"""A trained policy, and its file."""
+"""A trained policy as users have it: asking it what it does, and its file."""
 
 import os
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mcrelay.errors import InputError, SettingError
-from mcrelay.learn.curve import Curve, get_curve, put_curve
+from mcrelay.errors import InputError
+from mcrelay.learn.curve import get_curve, put_curve
 from mcrelay.learn.learned import Learned
 from mcrelay.learn.mlp import MLP
-from mcrelay.learn.recipes import AfterstateRecipe
+from mcrelay.model.model import Model
 from mcrelay.model.rule import Rule
 from mcrelay.model.storing import get_model, put_model
-from mcrelay.relay.exact.space import equal_relays, state_count
 from mcrelay.relay.learners.catalogue import learners_for
-from mcrelay.relay.learners.features import feature_count
+from mcrelay.relay.learners.trained import Trained
 from mcrelay.relay.scenario import Scenario
-from mcrelay.settings import Settings
+from mcrelay.relay.support import kind_of
 from mcrelay.storage.formats import (
     POLICY,
     RESULTS,
@@ -31,81 +30,83 @@ from mcrelay.storage.formats import (
 )
 from mcrelay.storage.output import OutputFile
 
+if TYPE_CHECKING:  # queries import the compiler, which is slow to load
+    from mcrelay.methods.queries import Query
 
-@dataclass(frozen=True, eq=False)
-class Policy:
-    """An action for each state: as a table, a network of Q-values, or lists of preferred links."""
+_OF_RELAYS, _OF_A_MODEL = ("fills", "states", "stored", "incoming"), ("readings", "allowed")
 
-    name: str
-    scenario: Any
-    """Where it was trained. It runs in any scenario with the same relays and buffer."""
-    seed: int
-    recipe: Settings
-    curve: Curve = field(repr=False)
-    """`curve["reward"]`, `curve["loss"]` and `curve["epsilon"]` have a value an episode."""
-    table: NDArray[np.uint8] | None = field(default=None, repr=False)
-    network: MLP | None = field(default=None, repr=False)
-    preferences: NDArray[np.uint8] | None = field(default=None, repr=False)
-    gap: float = 0.0
-    """For `optimal`: by how much, at most, another policy could cost less in its scenario."""
-    learned: Learned | None = field(default=None, repr=False)
-    """For a user's own model, all that was learned."""
 
-    def __post_init__(self) -> None:
-        if self.learned:
-            return
-        # The kernels check no bounds, so nothing misshapen may reach them.
-        scenario, table, network = self.scenario, self.table, self.network
-        ends = 3 * scenario.relays, scenario.actions
-        if isinstance(self.recipe, AfterstateRecipe):
-            ends = feature_count(scenario), self.recipe.products + 1
-        if table is not None:
-            fits = table.dtype == np.uint8 and table.shape == (scenario.state_count,)
-            fits = fits and bool(table.max() < scenario.actions)
-        elif (lists := self.preferences) is not None:
-            shape = state_count(equal_relays(scenario), scenario.buffer), 2 * scenario.relays
-            fits = lists.dtype == np.uint8 and lists.shape == shape
-            fits = fits and bool(lists.max() < scenario.actions)
-        else:
-            fits = bool(
-                network and (network.sizes[0], network.sizes[-1]) == ends and network.is_sound()
-            )
-        if not fits:
-            raise ValueError("the policy's table or network does not fit its scenario")
+def _by_name(
+    names: tuple[str, ...], arrays: tuple[Any, ...], named: dict[str, Any]
+) -> dict[str, Any]:
+    if len(arrays) > len(names) or named.keys() - names[len(arrays) :]:
+        raise InputError(f"this takes the arrays {', '.join(names)}, each once and in that order")
+    return dict(zip(names, arrays, strict=False)) | named
 
-    def check_fits(self, scenario: Any, label: str) -> None:
-        """Refuse a scenario of another size, calling this policy `label`."""
-        own = self.scenario
-        if self.learned or not isinstance(scenario, Scenario):
-            if isinstance(scenario, Scenario) or not (self.learned and self.learned.fits(scenario)):
-                problem = (
-                    f"was trained on a {type(own).__name__} with other state, sizes or actions"
-                )
-                raise SettingError("policy", label, problem)
-        elif (own.relays, own.buffer) != (scenario.relays, scenario.buffer):
-            problem = (
-                f"was trained for relays={own.relays}, buffer={own.buffer}, but this scenario "
-                f"has relays={scenario.relays}, buffer={scenario.buffer}"
-            )
-            raise SettingError("policy", label, problem)
 
-    def _own(self) -> Learned:
-        if not self.learned:
-            raise InputError("only a policy of your own model has `readings`, `values` and `act`")
-        return self.learned
+class Policy(Trained):
+    """What `train` gives. docs/policies.md shows how to use it."""
 
     @property
     def readings(self) -> list[str]:
-        """The names of the numbers that it decides by, in the order that `values` takes them."""
-        return list(map(str, self._own().encoding.readings))
+        """For your own model, the names of the numbers that it decides by, in their order."""
+        if not self.learned:
+            raise InputError(f"a policy of the relay network takes {', '.join(_OF_RELAYS)}")
+        return list(map(str, self.learned.encoding.readings))
 
-    def values(self, readings: ArrayLike) -> NDArray[Any]:
-        """Each action's cost to come, up to a constant. Readings and actions are last axes."""
-        return self._own().values(readings)
+    def act(
+        self, *arrays: ArrayLike, scenario: Model | None = None, **named: ArrayLike
+    ) -> NDArray[np.intp]:
+        """The action that the engine takes in each case, in `scenario` or else in the training's.
 
-    def act(self, readings: ArrayLike, allowed: ArrayLike = True) -> NDArray[np.intp]:
-        """The least costly of the `allowed` actions."""
-        return np.where(allowed, self.values(readings), np.inf).argmin(axis=-1)
+        For the relay network this is `act(fills, states, stored, incoming)`, where only `dql` under
+        af needs the last two. For your own model it is `act(readings, allowed=True)`.
+        Leading axes count the cases.
+        """
+        from mcrelay.methods.queries import NONE_ALLOWED
+
+        given = _by_name(_OF_A_MODEL if self.learned else _OF_RELAYS, arrays, named)
+        actions = self._action_query(scenario).answers(given)
+        if (actions < 0).any():
+            raise InputError(NONE_ALLOWED)
+        return actions.astype(np.intp)[()]
+
+    def values(
+        self, *arrays: ArrayLike, scenario: Model | None = None, **named: ArrayLike
+    ) -> NDArray[Any]:
+        """Each action's cost to come, up to a constant, along the last axis.
+
+        It takes what `act` does, but for `allowed`.
+        """
+        from mcrelay.methods.queries import readings_argument
+        from mcrelay.relay.learners.queries import value_query
+
+        scenario = self._fitting(scenario)
+        if not self.learned:
+            return value_query(self, scenario).answers(_by_name(_OF_RELAYS, arrays, named))
+        readings = _by_name(("readings",), arrays, named).get("readings")
+        return self.learned.values(readings_argument(self.learned).checked(readings))
+
+    def jitted(self, scenario: Model | None = None) -> Callable[..., int]:
+        """`act` for one case, as a function that your own `@njit` code can call with arrays."""
+        from mcrelay.methods.jitted_queries import jitted
+
+        return jitted(self._action_query(scenario))
+
+    def _fitting(self, scenario: Model | None) -> Any:
+        if scenario is None:
+            return self.scenario
+        kind_of(scenario)
+        self.check_fits(scenario, self.name)
+        return scenario
+
+    def _action_query(self, scenario: Model | None) -> "Query":
+        from mcrelay.methods import queries
+        from mcrelay.relay.learners.queries import action_query
+
+        if self.learned:
+            return queries.action_query(self.learned, self._fitting(scenario))
+        return action_query(self, self._fitting(scenario))
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the policy and its learning curve as HDF5."""
