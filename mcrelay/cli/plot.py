@@ -11,7 +11,7 @@ from mcrelay.figures.style import literal, new_axes
 from mcrelay.relay.metrics import DETAILS, METRICS
 from mcrelay.settings import typed
 
-_PASSED_ON = ("x", "y", "title", "log", "xlim", "ylim", "replica")
+_PASSED_ON = ("x", "y", "title", "log", "xlim", "ylim", "replica", "kind")
 
 
 def add_flags(parser: Parser) -> None:
@@ -22,6 +22,12 @@ def add_flags(parser: Parser) -> None:
     )
     add("--out", metavar="PICTURE", help="the file to write: NAME.png, NAME.pdf or NAME.svg")
     add("--overwrite", action="store_true", help="replace PICTURE if it exists")
+    add(
+        "--kind",
+        metavar="KIND",
+        help="curves (default), or policy: a map of one policy's actions over its inputs --x and "
+        "--y, with --where for the others",
+    )
     add("--x", metavar="NAME", help="a setting, or policy (default: the one with the most values)")
     add(
         "--y",

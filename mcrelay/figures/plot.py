@@ -10,6 +10,7 @@ from mcrelay.figures.curves import Curve
 from mcrelay.figures.grouping import Labels
 from mcrelay.figures.histories import LEARNING
 from mcrelay.figures.metrics import draw_metric
+from mcrelay.figures.policy_map import draw_policy
 from mcrelay.figures.routes import draw_routes
 from mcrelay.figures.sources import Entry, Source, choose_entries, open_sources
 from mcrelay.figures.style import literal, new_axes
@@ -58,6 +59,16 @@ def _axes(
     return x, y
 
 
+def _only_policy(entries: Sequence[Entry]) -> Policy:
+    trained = [entry.result.trained for entry in entries if entry.result.trained]
+    if len(trained) != 1:
+        raise InputError(
+            f"--kind policy draws one trained policy, and there are {len(trained)} here; "
+            "give a file from `mcrelay train`, or pick one of a run's with --policy"
+        )
+    return trained[0]
+
+
 def _limits(name: str, limits: Any) -> tuple[float, float] | None:
     if limits is None:
         return None
@@ -90,6 +101,7 @@ def plot(
     xlim: Sequence[float] | None = None,
     ylim: Sequence[float] | None = None,
     replica: int = 0,
+    kind: str = "curves",
 ) -> "Axes":
     """Draw on `ax`, or on a new pyplot figure, and return the Axes. docs/plots.md has more.
 
@@ -100,10 +112,17 @@ def plot(
     learning curves, or `fills` for one `replica` of a traced run. `where`, such as
     `{"relays": [2, 3]}`, and `policies` choose among the results. `labels` has a text for each
     curve or for each source, or maps old words to new ones. `log` overrides the scale of y.
+
+    `kind="policy"` maps one policy's actions over its inputs `x` and `y`; `where` sets the others.
     """
     opened = open_sources(sources)
     labels = _clean_labels(labels)
-    if is_underwater := any(isinstance(source.content, RouteResults) for source in opened):
+    is_underwater = any(isinstance(source.content, RouteResults) for source in opened)
+    if is_map := checked("kind", kind, Choice(("curves", "policy"))) == "policy":
+        if labels or log is not None or not isinstance(where, Mapping | None):
+            raise InputError("a policy's map takes no --label or --log, and `where` as a mapping")
+        policy = _only_policy(choose_entries(opened, None, policies))
+    elif is_underwater:
         if x or where:
             raise InputError("underwater routes take --y and --policy, but not --x or --where")
     else:
@@ -112,7 +131,9 @@ def plot(
     xlim, ylim = _limits("xlim", xlim), _limits("ylim", ylim)
     drawn = ax or new_axes()
     try:
-        if is_underwater:
+        if is_map:
+            draw_policy(drawn, policy, x, y, where or {})
+        elif is_underwater:
             draw_routes(drawn, opened, y, policies, labels, log)
         elif y not in _TIME_OF or any(y in entry.result.metrics for entry in entries):
             draw_metric(drawn, opened, entries, x or "", y or "", labels, log)
