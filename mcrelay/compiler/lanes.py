@@ -102,7 +102,8 @@ class Lanes(Builder):
         """While a policy is being compiled, how many frames lie below its own."""
         self.loops, self.copies = 0, 1
         """The loops around the line at hand, and how often unrolled ones repeat it."""
-        self.counts_leading_zeros = self.has_open_loops = self.has_users_loops = False
+        self.counts_leading_zeros = self.has_quick_masked_stores = False
+        self.has_open_loops = self.has_users_loops = False
         self.declarations: set[str] = set()
         self.faults: list[Fault] = []
         self.replaced: list[tuple[str, int]] = []

@@ -152,7 +152,10 @@ class Array:
                 self.store(lanes, with_index(indices, axis, index), value, is_it)
             return
         if mask is not True:
-            value = lanes.merge(mask, value, self.load(lanes, indices))
+            old = self.load(lanes, indices)
+            if not lanes.has_quick_masked_stores:  # or LLVM would make one of this
+                old = lanes.emit(old.kind, "freeze {0}", old)
+            value = lanes.merge(mask, value, old)
         if axis is None:
             lanes.store(lanes.spread(value), self._address(lanes, indices), self.name)
         else:

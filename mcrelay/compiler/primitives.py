@@ -72,7 +72,8 @@ def _whole(lanes: Lanes, number: int, kind: Kind) -> Value:
     return Value(kind, str(number))
 
 
-def _times_power_of_two(lanes: Lanes, x: Value, power: Value) -> Value:
+def _times_power_of_two(lanes: Lanes, number: Any, power: Value) -> Value:
+    x = lanes.value(number)
     kind, bits, bias = _FORMATS[x.kind]
     exponent = lanes.cast(unchecked(lanes, "add", lanes.cast(power, INT), bias), kind)
     scale = _bits_as(lanes, unchecked(lanes, "shl", exponent, bits, kind), x.kind)

@@ -74,6 +74,7 @@ class Program:
             lanes = Translator(self.declared, real, self.inputs, lessons)
             lanes.trusts_indices = all(map(is_ours, type(model).__mro__[:-1]))
             lanes.counts_leading_zeros = processor.counts_leading_zeros or self._width == 1
+            lanes.has_quick_masked_stores = processor.has("avx512f")
             try:
                 lanes.call(entry, *map(lanes.live, self.inputs.roots))
             except NoLaneError:

@@ -15,7 +15,7 @@ from mcrelay.relay.scenario import Scenario
 
 SE = 3
 """The row of the link from the source to the eavesdropper."""
-_BAND_SHARES, _MOST_BANDED_RELAYS = (0.4, 0.25), 3
+_BAND_SHARES, _MOST_BANDED_RELAYS = (0.4, 0.25, 0.25, 0.25), 3
 _LEAST_CHANCE = 1e-30
 
 
@@ -26,8 +26,10 @@ class Aim(NamedTuple):
     """Below this depth a hop fails, or the eavesdropper hears."""
     fade: Any = 1.0
     """About how deep a hop fades to fail, where no one edge says whether it does."""
+    fade_share: Any = 0.0
+    """How often a hop that is made to fail has such a fade, and not one below the edge."""
     band_share: Any = 0.0
-    """How often a hop that works is made to work only just, on a log scale of its excess."""
+    """How often a hop is made to work only just, or an eavesdropper to fade, on a log scale."""
     band_low: Any = 1.0
     band_high: Any = 2.0
     band_octaves: Any = 1.0
@@ -51,11 +53,23 @@ def _as_exponential(scenario: Scenario, hop: int, snr: float, mean: float) -> fl
     return level if tables is None else float(unwarped(np.array(level), tables[min(hop, RE)]))
 
 
+def _band(scenario: Scenario, hop: int, low: float, high: float) -> tuple[float, ...]:
+    if not _LEAST_CHANCE < low <= high / 2:
+        return ()
+    share = _BAND_SHARES[hop] * min(_MOST_BANDED_RELAYS / scenario.relays, 1)
+    lowest, highest = math.floor(math.log2(low)), math.floor(math.log2(high))
+    return share, 2.0**lowest, 2.0**highest, highest - lowest
+
+
 def _at_the_eavesdropper(scenario: Scenario, hop: int, mean: float) -> Aim:
     if scenario.secrecy_test == "capacity":  # a source that is heard well fails every relay
-        return Aim(math.exp(-0.7 * scenario.relays) if hop == SE else 1.0)
-    edge = math.exp(-_as_exponential(scenario, hop, scenario.leak_snr, mean))
-    return Aim(edge if edge > _LEAST_CHANCE else 1.0)
+        edge = math.exp(-0.7 * scenario.relays) if hop == SE else 1.0
+    else:
+        edge = math.exp(-_as_exponential(scenario, hop, scenario.leak_snr, mean))
+    # A link that fails has the best ratio to the eavesdropper's only if that has faded as far.
+    fading = scenario.threshold_snr / scenario.means[:RE].max() / 64
+    quiet = max(-math.expm1(-_as_exponential(scenario, hop, fading * mean, mean)), 1e-20)
+    return Aim(edge if edge > _LEAST_CHANCE else 1.0, 1.0, 0.0, *_band(scenario, hop, quiet, 0.25))
 
 
 def _at_a_hop(scenario: Scenario, hop: int, k: int) -> Aim:
@@ -68,15 +82,12 @@ def _at_a_hop(scenario: Scenario, hop: int, k: int) -> Aim:
     needed = threshold + (1 + threshold) * overheard * (scenario.secrecy_test == "capacity")
     unknown = 1 - scenario.by_hop["correlation"][hop] ** 2
     edge, fade = depth(threshold), min(depth(needed) + unknown, 1.0)
+    fade_share = 1.0 if needed > 2 * threshold else 0.8 if unknown > edge else 0.5
     # A packet stored this close to the threshold stalls until it is dropped.
     hopeless = threshold * min(threshold / means[RD], 1) / (8 * (scenario.stall_limit or 1))
     least = max(hopeless, 1e-6 * threshold) if hop == SR else threshold / 4
     low, high = (depth(threshold + excess) - edge for excess in (least, means[hop] / 4))
-    if scenario.relaying == "df" or not _LEAST_CHANCE < low <= high / 2:
-        return Aim(edge, fade)
-    share = _BAND_SHARES[hop] * min(_MOST_BANDED_RELAYS / scenario.relays, 1)
-    lowest, highest = math.floor(math.log2(low)), math.floor(math.log2(high))
-    return Aim(edge, fade, share, 2.0**lowest, 2.0**highest, highest - lowest)
+    return Aim(edge, fade, fade_share, *_band(scenario, hop, low, high))
 
 
 def aims_of(scenario: Scenario) -> Aim:

@@ -22,6 +22,7 @@ from mcrelay.relay.rules.frames import Frames
 from mcrelay.relay.scenario import Scenario
 
 _BRIEF_MEMORY, _OWN_STRESS = 1024, 0.25
+_OVERHEARD_SNRS = {"eavesdropper_snr", "re", "se"}
 
 
 class _OwnDraws(slot.Observer):
@@ -55,6 +56,7 @@ class RareSimulation(Ensembles):
             redraws=True,
             spares_links=not (self._sees_every_link or self._is_subclass),
             uses_every_link=has_frames,
+            minds_eavesdropper=bool({*getattr(chooser, "fields", ())} & _OVERHEARD_SNRS),
         )
         if not self._is_subclass:
             return [model, chooser, Sorter(scenario, has_frames)]

@@ -38,7 +38,7 @@ class StressedFading(Scenario, in_play=True):
 
     _is_fading_stressed = state(bool)
     _depths = drawn(float, 4, "relays")
-    """As in `aims`."""
+    """As in `aims`. One that is nearly 1 may be kept as a negative number, with 1 taken off."""
     _fading_ratio = drawn(float)
     """The stressed law's over the true one's, at those."""
     _pending = drawn(float)
@@ -50,6 +50,8 @@ class StressedFading(Scenario, in_play=True):
     _spares_links: bool
     """Whether the policy ignores the links that no move could use."""
     _uses_every_link: bool
+    _minds_eavesdropper: bool
+    """Whether the policy reads its SNR, and so can be misled by one that is very low."""
     _redraws: bool
 
     @property
@@ -66,40 +68,56 @@ class StressedFading(Scenario, in_play=True):
             return True
         return fill < self.buffer if hop == SR else fill > 0
 
-    def _draw_depth(self, hop: int, k: int, share: float | None, band_share: float) -> float:
-        """Gives its excess over the edge, which rounding must not take out of its range."""
-        edge, fade, _, low, _, octaves = [each[hop][k] for each in self._aims]
-        depth = min((float(self._word()) + 0.5) * 2.0**-32, _LAST_DEPTH)
-        excess = depth - edge
-        if share is not None:
-            level = unit(self._word()) if self._is_fading_stressed else 1.0
-            if self._has_deep_fades and hop <= RD and level < share / 2:
-                depth *= fade / (fade + (1 - depth) * (1 - fade))
-                excess = depth - edge
-            elif level < share:
-                depth, excess = depth * edge, -1.0
-            elif self.relaying != "df" and hop <= RD and level < share + (1 - share) * band_share:
-                whole = float(int(depth * octaves))
-                excess = times_power_of_two(low * min(1 + depth * octaves - whole, 1.999999), whole)
-                depth = edge + excess
-        self._depths[hop][k] = depth
-        return excess
+    def _has_band(self, hop: int) -> bool:
+        return self.relaying != "df" if hop <= RD else self._minds_eavesdropper
 
-    def _density_if_failing(self, hop: int, k: int, excess: float) -> float:
-        density, fade = 1 / self._aims.edge[hop][k] if excess < 0 else 0.0, self._aims.fade[hop][k]
+    def _draw_depth(self, hop: int, k: int, share: float | None, band_share: float) -> Any:
+        """Gives whether it is below the edge, and its offset from where the band begins.
+
+        They are kept apart from the depth, so that rounding takes no draw out of its range.
+        """
+        edge, fade, fade_share, _, low, _, octaves = [each[hop][k] for each in self._aims]
+        depth = min((float(self._word()) + 0.5) * 2.0**-32, _LAST_DEPTH)
+        level = 1.0 if share is None or not self._is_fading_stressed else unit(self._word())
+        is_made_to_fail = is_in_band = False
+        if share is not None:
+            if self._has_deep_fades and hop <= RD and level < share * fade_share:
+                depth *= fade / (fade + (1 - depth) * (1 - fade))
+            elif level < share:
+                depth, is_made_to_fail = depth * edge, True
+            else:
+                is_in_band = self._has_band(hop) and level < share + (1 - share) * band_share
+        fails, offset = is_made_to_fail | (depth < edge), depth - edge if hop <= RD else 1 - depth
+        if is_in_band:
+            whole = float(int(depth * octaves))
+            offset = times_power_of_two(low * min(1 + depth * octaves - whole, 1.999999), whole)
+            depth, fails = (edge + offset, False) if hop <= RD else (-offset, offset > 1 - edge)
+        self._depths[hop][k] = depth
+        return fails, offset
+
+    def _density_if_failing(self, hop: int, k: int, fails: bool) -> float:
+        edge, fade, fade_share, *_ = [each[hop][k] for each in self._aims]
+        density = 1 / edge if fails else 0.0
         if self._has_deep_fades and hop <= RD:
             spread = fade + self._depths[hop][k] * (1 - fade)
-            return (density + fade / spread / spread) / 2
+            return (1 - fade_share) * density + fade_share * fade / spread / spread
         return density
 
-    def _density_otherwise(self, hop: int, k: int, excess: float, band_share: float) -> float:
+    def _density_otherwise(self, hop: int, k: int, offset: float, band_share: float) -> float:
         """Each octave of the band is as likely, and is even within itself."""
-        if self.relaying == "df" or hop > RD:
+        if not self._has_band(hop):
             return 1.0
-        _, _, _, low, high, octaves = [each[hop][k] for each in self._aims]
-        exponent = (int32(float_bits(float32(excess))) >> 23) - 127
+        *_, low, high, octaves = [each[hop][k] for each in self._aims]
+        exponent = (int32(float_bits(float32(offset))) >> 23) - 127
         in_band = times_power_of_two(band_share * (1 / octaves), float(-exponent))
-        return 1 - band_share + (in_band if (low <= excess) & (excess < high) else 0.0)
+        return 1 - band_share + (in_band if (low <= offset) & (offset < high) else 0.0)
+
+    def _draw_densities(self, hop: int, k: int, share: float | None, matters: bool) -> Any:
+        """Draw a link. Gives its density unless it is made to fail, and the rise if it is."""
+        band_share = self._aims.band_share[hop][k] if matters else 0.0
+        fails, offset = self._draw_depth(hop, k, share, band_share)
+        usual = self._density_otherwise(hop, k, offset, band_share)
+        return usual, self._density_if_failing(hop, k, fails) - usual
 
     def _draw_hop(self, hop: int, shares: Any) -> list[Any]:
         """Gives the ratio of the densities, for each of `_failing_shares`."""
@@ -109,10 +127,7 @@ class StressedFading(Scenario, in_play=True):
             # Stress on a link that no move could use only thins the useful slots.
             matters, idle_share = self._matters(hop, k), 0.0 if self._spares_links else _LONE_SHARE
             share = None if shares is None else shares[hop] if matters else idle_share
-            band_share = self._aims.band_share[hop][k] if matters else 0.0
-            excess = self._draw_depth(hop, k, share, band_share)
-            usual = self._density_otherwise(hop, k, excess, band_share)
-            rise = self._density_if_failing(hop, k, excess) - usual
+            usual, rise = self._draw_densities(hop, k, share, matters)
             if not matters:
                 usual, rise = usual + idle_share * rise, 0.0
             ratios = [
@@ -126,8 +141,8 @@ class StressedFading(Scenario, in_play=True):
         sr, rd, re = [self._draw_hop(hop, shares) for hop in (SR, RD, RE)]
         ratio = sum(sr[a] * rd[b] * re[c] for a, b, c in _PATTERNS) / len(_PATTERNS)
         if self.eavesdropper_hears_source:
-            excess = self._draw_depth(SE, 0, None if shares is None else _LONE_SHARE, 0.0)
-            ratio *= 1 - _LONE_SHARE + _LONE_SHARE * self._density_if_failing(SE, 0, excess)
+            usual, rise = self._draw_densities(SE, 0, None if shares is None else _LONE_SHARE, True)
+            ratio *= usual + _LONE_SHARE * rise
         self._fading_ratio = min(ratio, 1e37)
 
     def draw(self) -> None:
@@ -148,7 +163,9 @@ class StressedFading(Scenario, in_play=True):
 
     def _exponential_at(self, hop: int, k: int) -> float:
         depth = self._depths[hop][k]
-        return -math.log1p(-min(depth, _LAST_DEPTH)) if hop <= RD else -math.log(depth)
+        if hop <= RD:
+            return -math.log1p(-min(depth, _LAST_DEPTH))
+        return -math.log1p(depth) if self._has_band(hop) and depth < 0 else -math.log(depth)
 
     def _snr_at(self, hop: int, k: int, mean: float) -> float:
         draw = self._exponential_at(hop, k)
@@ -181,7 +198,7 @@ class StressedFading(Scenario, in_play=True):
 
 _COMPILED_FOR = (
     *("has_own_fading", "_is_warped", "_has_deep_fades"),
-    *("_spares_links", "_uses_every_link", "_redraws"),
+    *("_spares_links", "_uses_every_link", "_minds_eavesdropper", "_redraws"),
 )
 
 
@@ -193,7 +210,12 @@ def _mixed_into(kind: Any) -> Any:
 
 
 def with_stressed_fading(
-    scenario: Scenario, *, redraws: bool, spares_links: bool = True, uses_every_link: bool = False
+    scenario: Scenario,
+    *,
+    redraws: bool,
+    spares_links: bool = True,
+    uses_every_link: bool = False,
+    minds_eavesdropper: bool = False,
 ) -> Any:
     """With `redraws`, ordinary slots follow just the part of the law that stressed ones leave."""
     kind: type = type(scenario)
@@ -205,5 +227,6 @@ def with_stressed_fading(
         _has_deep_fades=has_no_sharp_edge(scenario),
         _spares_links=spares_links,
         _uses_every_link=uses_every_link,
+        _minds_eavesdropper=minds_eavesdropper,
         _redraws=redraws,
     )
