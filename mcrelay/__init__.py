@@ -40,7 +40,7 @@ _HOMES = {
     "solve": "study.running",
     "state": "model.fields",
     "sweep": "study.running",
-    "train": "relay.learners.training",
+    "train": "study.training",
     "usable": "relay.rules.finding",
 }
 __all__ = list(_HOMES)
@@ -67,7 +67,6 @@ if TYPE_CHECKING:
     from mcrelay.relay.exact.distribution import FillDistribution as FillDistribution
     from mcrelay.relay.learners.policy import Policy as Policy
     from mcrelay.relay.learners.policy import load_policy as load_policy
-    from mcrelay.relay.learners.training import train as train
     from mcrelay.relay.rules.finding import usable as usable
     from mcrelay.relay.scenario import Scenario as Scenario
     from mcrelay.results.export import export as export
@@ -81,6 +80,7 @@ if TYPE_CHECKING:
     from mcrelay.study.running import simulate as simulate
     from mcrelay.study.running import solve as solve
     from mcrelay.study.running import sweep as sweep
+    from mcrelay.study.training import train as train
 
 
 def __getattr__(name: str) -> Any:

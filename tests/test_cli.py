@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from mcrelay import Scenario, load, simulate
+from mcrelay.methods import plan
 from mcrelay.relay.metrics import METRICS
 
 
@@ -106,8 +107,9 @@ def test_train_then_run_the_saved_policy(cli):
     assert "not just one trained policy" in cli("run --policy r.h5")[2]
 
 
-def test_tql_is_left_out_where_it_does_not_fit(cli):
-    status, out, _ = cli("run --relays 8 --buffer 8 --episodes 5 --slots 1000")
+def test_tql_is_left_out_where_it_does_not_fit(cli, monkeypatch):
+    monkeypatch.setattr(plan, "_MOST_WORK", 2**32)  # a barely trained network never settles
+    status, out, _ = cli("run --relays 6 --episodes 5 --slots 1000")
     assert status == 0
     assert "tql is left out" in out
     assert "\ndql-paper " in out

@@ -3,7 +3,20 @@
 import numpy as np
 import pytest
 
-from mcrelay import DivergenceError, Scenario, Stop, load, resume, run, simulate, solve, train
+from mcrelay import (
+    DivergenceError,
+    InputError,
+    Scenario,
+    Stop,
+    load,
+    load_policy,
+    resume,
+    run,
+    simulate,
+    solve,
+    sweep,
+    train,
+)
 from mcrelay.learn import afterstates
 from mcrelay.learn.afterstates import Afterstates, WeightedSteps
 from mcrelay.learn.mlp import MLP
@@ -134,3 +147,41 @@ def test_several_trainings_resume_and_show(cli):
     assert load("run.h5").as_dict()["results"] == whole.as_dict()["results"]
     assert "mean of 3 trainings" in cli("show run.h5")[1]
     assert "95% high" in cli("solve --relaying df --policy tql --episodes 50 --train-seeds 2")[1]
+
+
+def test_with_one_place_it_does_no_worse_than_balance():
+    scenario = Scenario(buffer=1, snr_db=31)
+    learned, balanced = (simulate(scenario, name, slots=1e7).waste for name in ("dql", "balance"))
+    assert learned.low <= balanced.high
+
+
+def test_it_trains_under_the_usual_secrecy_model():
+    scenario = Scenario.preset("max-ratio", gain_sr_db=14, gain_rd_db=14)
+    waste = {name: simulate(scenario, name).waste for name in ("dql", "max-ratio", "balance")}
+    assert waste["dql"].high < waste["max-ratio"].low
+    assert waste["dql"].low <= waste["balance"].high
+
+
+def test_a_policy_for_a_grid_acts_as_the_nearest_point_s(cli):
+    status, out, _ = cli("train --learner dql --episodes 9 --vary snr-db 15:5:25 --out p.h5")
+    assert status == 0 and "snr_db = 15 20 25" in out
+    policy, alone = load_policy("p.h5"), train(Scenario(snr_db=20), "dql", episodes=9)
+    here, case = Scenario(snr_db=21, relaying="df"), ([0, 1, 3], [2] * 6)
+    assert (policy.values(*case, scenario=here) == alone.values(*case, scenario=here)).all()
+    with pytest.raises(InputError, match="depend on snr_db"):
+        policy.act(*case)
+    sweep(here, "p.h5", {"snr_db": [0, 21, 23]}, exact=True, out="s.h5")
+    assert [each.trained.scenario.snr_db for each in load("s.h5")] == [15, 20, 25]
+    assert load("s.h5")[1].waste == solve(here, alone).waste
+    assert cli("plot p.h5 --out curves.svg")[0] == 0
+    assert cli("plot p.h5 --kind policy --where snr-db 20 --out map.svg")[0] == 0
+    assert "both fixed and varied" in cli("train --learner dql --snr-db 9 --vary snr-db 1 2")[2]
+
+
+def test_of_a_grid_only_a_member_that_fits_acts():
+    policy = train(Scenario(relaying="df"), "optimal", vary={"buffer": [2, 4], "snr_db": [10, 20]})
+    assert policy.at(Scenario(buffer=4, snr_db=12)).scenario == Scenario(
+        relaying="df", buffer=4, snr_db=10
+    )
+    with pytest.raises(InputError, match="another buffer"):
+        solve(Scenario(relaying="df"), policy)

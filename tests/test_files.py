@@ -4,6 +4,8 @@ import contextlib
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import time
 import tracemalloc
 from pathlib import Path
@@ -96,8 +98,12 @@ def test_a_resumed_run_ends_as_an_unbroken_one(changes, options, activity):
     assert sorted(os.listdir()) == ["broken.h5", "whole.h5"]
 
 
-def test_a_killed_run_opens_and_resumes(spawn):
-    process = spawn("run --policy max-link --slots 4e9 --threads 1 --out run.h5")
+def test_a_killed_run_opens_and_resumes():
+    saving_often = "import mcrelay.study.runner as r; r.SECONDS_BETWEEN_SAVES = 0; "
+    running = (
+        "import mcrelay as m; m.run(m.Scenario(), 'max-link', slots=1e9, threads=1, out='run.h5')"
+    )
+    process = subprocess.Popen([sys.executable, "-c", saving_often + running])
     seen = wait_for_counts()
     process.kill()
     process.wait()
@@ -105,7 +111,7 @@ def test_a_killed_run_opens_and_resumes(spawn):
     assert not kept.complete
     assert kept[0].slots >= seen[0].slots
     assert "incomplete" in str(kept)
-    whole = simulate(Scenario(), "max-link", slots=4e9)
+    whole = simulate(Scenario(), "max-link", slots=1e9)
     np.testing.assert_equal(resume("run.h5")[0].counts, whole.counts)
 
 

@@ -79,7 +79,7 @@ def test_each_finds_the_best_policy_and_keeps_it(learner):
 
 
 def test_values_are_in_the_model_s_own_unit():
-    values = train(Toll(), "dql", episodes=1500).values([[0, 1], [0, 4]])
+    values = train(Toll(), "dql", episodes=3000).values([[0, 1], [0, 4]])
     np.testing.assert_allclose(values[:, 1] - values[:, 0], [1 - 3, 4 - 3], atol=0.05)
 
 
@@ -136,13 +136,13 @@ def test_the_commands_take_a_learner(cli):
     named = "--model harvest.py:Harvesting --episodes 300"
     assert "Lost  " in cli(f"train {named} --learner dql --out p.h5")[1]
     assert cli("plot p.h5 --out curve.svg")[0] == 0
-    words = f"run {named} --policy dql p.h5 random --train-seeds 2 --arrival 0.3 --slots 1e5"
+    words = f"run {named} --policy dql p.h5 random --train-seeds 2 --arrival 0.45 --slots 1e5"
     status, shown, _ = cli(f"{words} --threads 1 --json")
     fresh, saved, random = shown["results"]
     assert (
         status == 0 and max(fresh["lost"]["value"], saved["lost"]["value"]) < random["lost"]["low"]
     )
-    assert "arrival 0.4 (here 0.3)" in saved["notes"][0]
+    assert "arrival 0.4 (here 0.45)" in saved["notes"][0]
     model = runpy.run_path("harvest.py")["Harvesting"]()
     study = mcrelay.sweep(model, "dql", {"relays": [1, 2]}, episodes=5, slots=1e4, out="s.h5")
     assert str(mcrelay.load("s.h5")) == str(study)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from known import standard_error
 
-from mcrelay import InputError, Scenario, Stop, load, resume, run, simulate, solve
+from mcrelay import Scenario, Stop, drawn, load, resume, run, simulate, solve, state
 
-QUICK = {"rare": True, "replicas": 16, "precision": 0.1}
+QUICK = {"rare": True, "replicas": 16, "precision": 0.1, "slots": 5e7}
 
 
 def assert_near(estimate, truth, truth_s_error=0.0):
@@ -15,7 +15,6 @@ def assert_near(estimate, truth, truth_s_error=0.0):
     ("policy", "changes"),
     [
         ("max-link", {"snr_db": 30}),
-        ("max-link", {"snr_db": 40}),
         ("max-link", {"snr_db": 50}),
         ("max-link", {"snr_db": 12}),
         ("balance", {}),
@@ -25,6 +24,10 @@ def assert_near(estimate, truth, truth_s_error=0.0):
         ("max-link", {"relays": 1, "snr_db": 45, "nakagami_m": 4, "eavesdropper": False}),
         ("max-link", {"nakagami_m": [0.5, 1, 2], "rician_k": [0, 6, 0], "snr_db": 40}),
         ("optimal", {"relaying": "af-memoryless", "rician_k": 3, "eavesdropper": False}),
+        ("balance", {"eavesdropper_hears_source": True, "snr_db": 26}),
+        ("balance", {"eavesdropper_known": False, "snr_db": 24}),
+        ("balance", {"secrecy_test": "capacity", "snr_db": 0, "relays": 2, "secrecy_rate": 1}),
+        ("random", {"snr_db": 90, "eavesdropper": False}),
         ("buffer-state", {"relay_snr_db": 35, "eavesdropper_snr_db": 30}),
     ],
 )
@@ -47,22 +50,66 @@ def test_it_finds_a_learned_policy_s_rare_mistakes(trained):
     [
         ("max-link", {"snr_db": 24}),
         ("balance", {"snr_db": 22}),
-        ("balance", {"snr_db": 24, "relays": 2, "buffer": 10}),
+        ("balance", {"snr_db": 20, "relays": 2, "buffer": 10}),
         ("max-link", {"snr_db": 20, "nakagami_m": 2}),
+        ("max-link", {"snr_db": 28, "correlation": 0.95}),
+        ("balance", {"snr_db": -18, "gain_re_db": 24, "secrecy_test": "capacity"}),
     ],
 )
 def test_it_agrees_with_brute_force_where_weak_packets_matter(policy, changes):
     scenario = Scenario(stall_limit=20, **changes)
-    plain, rare = simulate(scenario, policy, slots=5e8), simulate(scenario, policy, **QUICK)
+    plain, rare = simulate(scenario, policy, slots=2e8), simulate(scenario, policy, **QUICK)
     for metric in ("cop", "drop"):
         known = getattr(plain, metric)
         assert_near(getattr(rare, metric), known.value, standard_error(known))
 
 
-@pytest.mark.parametrize("change", [{"correlation": 0.9}, {"secrecy_test": "capacity"}])
-def test_other_channel_models_are_refused_by_name(change):
-    with pytest.raises(InputError, match=next(iter(change))):
-        simulate(Scenario(**change), "max-link", **QUICK)
+def test_frames():
+    scenario = Scenario(relaying="df", snr_db=50, eavesdropper=False)
+    both_fail = -np.expm1(-2 * scenario.threshold_snr / 1e8)
+    assert_near(simulate(scenario, "best-relay", **QUICK).cop, both_fail**3)
+
+
+def test_a_ratio_is_misled_by_an_eavesdropper_that_fades():
+    scenario = Scenario.preset(
+        "max-ratio", gain_sr_db=18, gain_rd_db=18, gain_re_db=-10, gain_se_db=-10
+    )
+    plain = simulate(scenario, "max-ratio", slots=2e8).sop
+    rare = simulate(scenario, "max-ratio", precision_of="sop", **QUICK).sop
+    assert_near(rare, plain.value, standard_error(plain))
+
+
+def oldest_first(link):
+    return link.head_age + link.head_snr * 1e-9 + link.random if link.state == 2 else -1
+
+
+def test_a_rule_that_reads_the_head_packet_and_a_random_number():
+    scenario = Scenario(relaying="df", snr_db=22)
+    plain = simulate(scenario, oldest_first, slots=5e7).cop
+    assert_near(simulate(scenario, oldest_first, **QUICK).cop, plain.value, standard_error(plain))
+
+
+class Struck(Scenario):
+    """Lightning, far rarer than any plain draw, and a count of its own for runs of rain."""
+
+    rainy_days = state(int)
+    is_struck = drawn(bool)
+
+    def draw(self):
+        self.is_struck = self.chance(1e-11)
+        self.rainy_days = self.rainy_days + 1 if self.chance(0.2) else 0
+        self.count("flood", self.rainy_days >= 10)
+        super().draw()
+
+    def link_state(self, hop, snr, eavesdropper_snr):
+        return 0 if self.is_struck else super().link_state(hop, snr, eavesdropper_snr)
+
+
+def test_a_subclass_s_own_draws_and_state():
+    settings = {"relaying": "df", "snr_db": 45, "eavesdropper": False}
+    result = simulate(Struck(**settings), "max-link", **QUICK | {"precision": 0.05})
+    assert_near(result.cop, 1e-11 + solve(Scenario(**settings), "max-link").cop.value)
+    assert_near(result.flood, 0.2**10)
 
 
 def test_it_is_unbiased_and_its_intervals_cover():

@@ -58,7 +58,8 @@ def test_a_hint_names_only_methods_that_take_the_policy():
 
     assert "`solve` or --rare" in hint("max-link", relaying="df")
     assert "; --rare can" in hint("max-link")
-    assert "more --slots" in hint("best-relay", relaying="df")
+    assert "; --rare can" in hint("best-relay", relaying="df")
+    assert "more --slots" in hint("max-link", stall_limit=10**5)
     with pytest.raises(InputError, match="use `run`$"):
         mcrelay.solve(Scenario(), "best-relay")
 
@@ -80,7 +81,7 @@ def test_what_would_not_fit_in_memory_is_refused_at_once(cli):
 
 @pytest.mark.parametrize("learner", ["dql", "dql-paper"])
 def test_the_memory_of_a_training_is_foreseen(learner):
-    scenario = Scenario(relays=8)
+    scenario = Scenario(relays=3)
     settings = {"hidden": (256, 256), "batch_size": 8192, "replay_size": 200_000, "episodes": 2}
     mcrelay.train(scenario, learner, episodes=1)  # compiles
     tracemalloc.start()

@@ -327,7 +327,6 @@ def test_resume_takes_the_same_rule_and_refuses_an_edited_one(cli):
         ("gone.py:rule", "there is no file"),
         ("mine.py:rule --param wait=1", "the rules have weight"),
         ("mine.py:rule --param weight=x", "must be a number"),
-        ("mine.py:rule --rare --slots 1e8", "a rule that reads random"),
         ("mine.py:clash", "rename it"),
         ("usable:tql", "a rule is FILE.py:NAME"),
     ],

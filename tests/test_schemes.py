@@ -84,9 +84,9 @@ def test_max_ratio_with_the_mean_shuns_the_relay_that_is_overheard():
     ("name", "changes", "settings", "message"),
     [
         ("max-max", {}, {}, "needs --relaying df"),
-        ("best-relay", {}, {"rare": True}, "works in frames"),
+        ("best-relay", {}, {"trace": True, "out": "a.h5"}, "works in frames"),
         ("max-ratio", {"eavesdropper_known": False}, {}, "max-ratio-mean"),
-        ("max-link", {"correlation": 0.9}, {"rare": True}, "correlation"),
+        ("max-link", {"correlation": 0.9, "relaying": "df"}, {"exact": True}, "correlation"),
         ("max-link", {}, {"rare": True, "details": True}, "details"),
     ],
 )

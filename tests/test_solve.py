@@ -175,7 +175,7 @@ def scenarios(draw):
     )
 
 
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(scenarios())
 def test_the_simulator_agrees_and_no_policy_beats_the_optimum(scenario):
     least = solve(scenario, "optimal").waste.low

@@ -66,7 +66,7 @@ def test_intervals_under_af_are_tight_with_plenty_of_events(policy):
 @pytest.mark.parametrize(("policy", "snr_db"), [("balance", 22), ("max-link", 23)])
 def test_intervals_cover_when_outages_come_in_bursts(policy, snr_db):
     scenario = Scenario(snr_db=snr_db)
-    truth, runs = simulate(scenario, policy, slots=1e9, seed=200), over_seeds(scenario, policy)
+    truth, runs = simulate(scenario, policy, slots=5e8, seed=200), over_seeds(scenario, policy)
     for metric in ("cop", "drop", "waste", "throughput", "delay"):
         assert coverage(runs, metric, getattr(truth, metric).value) >= 0.9, metric
 

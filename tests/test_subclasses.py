@@ -94,9 +94,8 @@ def test_it_keeps_its_learners(learner):
 
 def test_the_methods_that_do_not_play_its_slot_refuse_it():
     model = WithMargin(**DF)
-    for options in ({"exact": True}, {"rare": True}):
-        with pytest.raises(InputError, match="does not support a subclass of Scenario"):
-            simulate(model, "max-link", **options)
+    with pytest.raises(InputError, match="does not support a subclass of Scenario"):
+        simulate(model, "max-link", exact=True)
     with pytest.raises(InputError, match="optimal does not support a subclass"):
         train(model, "optimal")
 

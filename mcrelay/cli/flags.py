@@ -66,6 +66,12 @@ def _add(group: Any, settings: type[Settings], name: str, default: str) -> None:
     )
 
 
+def add_vary(parser: Parser, meaning: str) -> None:
+    parser.add_argument(
+        "--vary", nargs="+", action="append", metavar=("NAME", "VALUE"), help=meaning
+    )
+
+
 def add_policies(parser: Parser, usual: Iterable[str]) -> None:
     default = f"default: those that apply of {' '.join(usual)}"
     parser.add_argument(

@@ -8,6 +8,7 @@ from mcrelay.cli.console import print_json
 from mcrelay.cli.flags import add_json
 from mcrelay.cli.parser import Parser
 from mcrelay.relay.learners.policy import Policy
+from mcrelay.results.axes import describe_axes
 from mcrelay.results.loading import load_any
 from mcrelay.results.studies import Study
 from mcrelay.results.table import wrapped
@@ -37,6 +38,7 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
     if as_json:
         facts = {"file": file, "learner": policy.name, "seed": policy.seed, "final_reward": reward}
         facts[f"final_{policy.scenario.cost}"] = trials[-1] if trials else None
+        facts |= {"varied": policy.varied} if policy.members else {}
         print_json({**facts, "scenario": policy.scenario.as_dict(), "recipe": recipe})
         return
     flags = ", ".join(f"{name}={spelled(value)}" for name, value in recipe.items())
@@ -45,7 +47,9 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
         f"Learner    {policy.name}, seed {policy.seed}",
         f"Recipe     {flags}",
     ]
-    if trials:
+    if policy.members:
+        lines += [f"Varied     {describe_axes(policy.varied)}; the scenario above is the first"]
+    elif trials:
         cost = str(policy.scenario.cost).capitalize()
         lines += [f"{cost:10} {trials[-1]:.2g} in a short last trial; `run` measures it well"]
     elif reward is not None:

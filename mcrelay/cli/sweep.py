@@ -4,6 +4,7 @@ from typing import Any
 
 from mcrelay.cli import run
 from mcrelay.cli.console import say
+from mcrelay.cli.flags import add_vary
 from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import SettingError
 from mcrelay.methods.options import Options
@@ -11,13 +12,7 @@ from mcrelay.results.axes import describe_axes, named_axes
 
 
 def add_flags(parser: Parser) -> None:
-    parser.add_argument(
-        "--vary",
-        nargs="+",
-        action="append",
-        metavar=("NAME", "VALUE"),
-        help="a setting or hyperparameter, and its values or start:step:stop; may repeat",
-    )
+    add_vary(parser, "a setting or hyperparameter, and its values or start:step:stop; may repeat")
     run.add_shared_flags(parser, set(Options.names()) - {"trace"})
     parser.elsewhere = {flag("trace"): "`run`"}
 

@@ -148,7 +148,7 @@ class Calls(Expressions):
         self, function: Any, arguments: Any, keywords: dict[str, Any], receiver: Any = None
     ) -> Any:
         name = getattr(function, "__name__", type(function).__name__)
-        if own := self._own_forms().get(function):
+        if own := self._own_forms.get(function):
             return own(*arguments, **keywords)
         if is_random(function) or name in _SCIPYS_DRAWS:
             raise RefusedError(
@@ -200,6 +200,7 @@ class Calls(Expressions):
         except TypeError as error:
             raise RefusedError(f"in this call of `{name}`: {error}") from None
 
+    @functools.cached_property
     def _own_forms(self) -> dict[Any, Callable[..., Any]]:
         return {
             Model._add: self.add,

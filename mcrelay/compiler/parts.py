@@ -1,5 +1,6 @@
 """Models and other parts in the lanes: their memory, their attributes, and what they count."""
 
+import functools
 import inspect
 import math
 import operator
@@ -52,9 +53,10 @@ class Declarations:
         """The totals to which a float is added."""
 
 
-def _compiled_in(kind: type) -> set[str]:
+@functools.lru_cache
+def _compiled_in(kind: Any) -> set[str]:
     sizes = {size for field in fields_of(kind).values() for size in field.sizes}
-    return {size for size in sizes if isinstance(size, str)} | {*kind.compiled_for}  # type: ignore[attr-defined]
+    return {size for size in sizes if isinstance(size, str)} | {*kind.compiled_for}
 
 
 class _SizesOnly:
@@ -64,7 +66,7 @@ class _SizesOnly:
         self._part = part
 
     def __getattr__(self, name: str) -> Any:
-        if name in _compiled_in(type(self._part)):
+        if name in _compiled_in(self._part.__class__):
             return getattr(self._part, name)
         return inspect.getattr_static(self._part, name).function(self)
 

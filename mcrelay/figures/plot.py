@@ -64,7 +64,7 @@ def _only_policy(entries: Sequence[Entry]) -> Policy:
     if len(trained) != 1:
         raise InputError(
             f"--kind policy draws one trained policy, and there are {len(trained)} here; "
-            "give a file from `mcrelay train`, or pick one of a run's with --policy"
+            "pick one of a run's with --policy, or a point of `train --vary` with --where"
         )
     return trained[0]
 
@@ -121,7 +121,12 @@ def plot(
     if is_map := checked("kind", kind, Choice(("curves", "policy"))) == "policy":
         if labels or log is not None or not isinstance(where, Mapping | None):
             raise InputError("a policy's map takes no --label or --log, and `where` as a mapping")
-        policy = _only_policy(choose_entries(opened, None, policies))
+        varied = {
+            name for s in opened if isinstance(s.content, Policy) for name in s.content.varied
+        }
+        point = {name: value for name, value in (where or {}).items() if axis_name(name) in varied}
+        where = {name: value for name, value in (where or {}).items() if name not in point}
+        policy = _only_policy(choose_entries(opened, point, policies))
     elif is_underwater:
         if x or where:
             raise InputError("underwater routes take --y and --policy, but not --x or --where")

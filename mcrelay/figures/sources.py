@@ -80,7 +80,8 @@ def open_sources(given: Sequence[Any]) -> list[Source]:
 def _results(source: Source) -> list[Result]:
     held = source.content
     if isinstance(held, Policy):
-        return [Result(policy=held.name, scenario=held.scenario, seed=held.seed, trained=held)]
+        members = held.members or (held,)
+        return [Result(policy=m.name, scenario=m.scenario, seed=m.seed, trained=m) for m in members]
     return [] if isinstance(held, Sheet | Curve | RouteResults) else results_of(held)
 
 

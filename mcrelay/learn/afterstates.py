@@ -25,7 +25,7 @@ _LEAST_SHARE, _LIFT = 0.1, 0.001
 _LONGEST_TROUBLE = 100
 """No state is valued above so many of the worst slots: a product would run away."""
 _EPISODES_TO_RECOVER, _RUNAWAY = 250, 1e3
-_MOST_ERROR = 20.0
+_MOST_ERROR = 100.0
 """A rare, costly step may count for this many ordinary ones."""
 
 

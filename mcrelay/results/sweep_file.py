@@ -143,9 +143,9 @@ def get_sweep(file: h5py.File, path: Path) -> Sweep:
             )
         if isinstance(policy := given.get(label), Rule):
             result = dataclasses.replace(result, rule=policy.given(point))
-        results.append(
-            dataclasses.replace(result, trained=policy) if isinstance(policy, Policy) else result
-        )
+        if isinstance(policy, Policy):
+            result = dataclasses.replace(result, trained=policy.at(scenario))
+        results.append(result)
     if len(results) != len(policies) * len(grid):
         raise ValueError("its arrays do not match its axes")
     shared |= {"axes": axes, "fixed": fixed, "options": Options(**options), "results": results}

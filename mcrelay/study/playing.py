@@ -44,6 +44,7 @@ def chooser_in_python(model: Model, given: Any, /, **parameters: Any) -> Chooser
     if isinstance(policy, Rule) and policy.form == BATCH:
         raise SettingError("policy", label, _NOT_PLAYABLE)
     if isinstance(policy, Policy):
+        policy = policy.at(model)
         policy.check_fits(model, label)
         return chooser_of(policy.learned) if policy.learned else chooser_for(policy, model)  # type: ignore[arg-type]
     if not isinstance(model, Scenario):

@@ -79,7 +79,9 @@ class _Layout:
         row, errors, names = [], [], None
         for point, model in self.grid:
             held = (
-                {"rule": policy.given(point)} if isinstance(policy, Rule) else {"trained": policy}
+                {"rule": policy.given(point)}
+                if isinstance(policy, Rule)
+                else {"trained": policy and policy.at(model)}
             )
             result = Result(
                 policy=label, scenario=model, seed=self.options.seed, point=point, **held

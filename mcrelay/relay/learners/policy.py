@@ -81,11 +81,11 @@ class Policy(Trained):
         from mcrelay.methods.queries import readings_argument
         from mcrelay.relay.learners.queries import value_query
 
-        scenario = self._fitting(scenario)
-        if not self.learned:
-            return value_query(self, scenario).answers(_by_name(_OF_RELAYS, arrays, named))
+        own, scenario = self._fitting(scenario)
+        if not own.learned:
+            return value_query(own, scenario).answers(_by_name(_OF_RELAYS, arrays, named))
         readings = _by_name(("readings",), arrays, named).get("readings")
-        return self.learned.values(readings_argument(self.learned).checked(readings))
+        return own.learned.values(readings_argument(own.learned).checked(readings))
 
     def jitted(self, scenario: Model | None = None) -> Callable[..., int]:
         """`act` for one case, as a function that your own `@njit` code can call with arrays."""
@@ -93,20 +93,23 @@ class Policy(Trained):
 
         return jitted(self._action_query(scenario))
 
-    def _fitting(self, scenario: Model | None) -> Any:
-        if scenario is None:
-            return self.scenario
+    def _fitting(self, scenario: Model | None) -> tuple[Self, Any]:
+        """The policy that acts there, and where that is."""
+        if scenario is None and self.members:
+            raise InputError(
+                f"this policy's actions depend on {', '.join(self.varied)}; give `scenario=`"
+            )
+        scenario = scenario or self.scenario
         kind_of(scenario)
-        self.check_fits(scenario, self.name)
-        return scenario
+        self.at(scenario).check_fits(scenario, self.name)
+        return self.at(scenario), scenario
 
     def _action_query(self, scenario: Model | None) -> "Query":
         from mcrelay.methods import queries
         from mcrelay.relay.learners.queries import action_query
 
-        if self.learned:
-            return queries.action_query(self.learned, self._fitting(scenario))
-        return action_query(self, self._fitting(scenario))
+        own, model = self._fitting(scenario)
+        return queries.action_query(own.learned, model) if own.learned else action_query(own, model)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the policy and its learning curve as HDF5."""
@@ -120,6 +123,8 @@ class Policy(Trained):
 
     def put(self, group: h5py.Group) -> None:
         put_attributes(group, {"name": self.name, "seed": self.seed})
+        for index, member in enumerate(self.members):
+            member.put(group.create_group(f"members/{index}"))
         put_model(group, type(self.scenario), Scenario)
         put_attributes(group.create_group("scenario"), self.scenario.as_dict())
         put_attributes(group.create_group("recipe"), self.recipe.as_dict())
@@ -151,6 +156,9 @@ class Policy(Trained):
             learned=learned,
             preferences=group["preferences"][()] if "preferences" in group else None,
             gap=attributes.get("gap", 0.0),
+            members=tuple(
+                cls.get(group[f"members/{i}"]) for i in range(len(group.get("members", ())))
+            ),
         )
 
 

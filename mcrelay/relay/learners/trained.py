@@ -1,5 +1,6 @@
 """What a learner made, and the scenarios that it fits."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -36,6 +37,8 @@ class Trained:
     """For `optimal`: by how much, at most, another policy could cost less in its scenario."""
     learned: Learned | None = field(default=None, repr=False)
     """For a user's own model, all that was learned."""
+    members: tuple[Any, ...] = field(default=(), repr=False)
+    """After `train(vary=...)`, the policy of each point. The fields above are the first one's."""
 
     def __post_init__(self) -> None:
         if self.learned:
@@ -59,21 +62,47 @@ class Trained:
         if not fits:
             raise ValueError("the policy's table or network does not fit its scenario")
 
+    def at(self, scenario: Any) -> Self:
+        """The member that fits this scenario and was trained nearest to it; with none, itself."""
+        if not self.members:
+            return self
+        distances = np.array([math.inf if m._obstacle(scenario) else 0.0 for m in self.members])
+        for name in self.varied.keys() & scenario.names():
+            values, wanted = (
+                [getattr(m.scenario, name) for m in self.members],
+                getattr(scenario, name),
+            )
+            if all(isinstance(value, int | float) for value in (*values, wanted)):
+                distances += abs(np.subtract(values, float(wanted))) / (max(values) - min(values))
+            else:
+                distances += [value != wanted for value in values]
+        return self.members[int(distances.argmin())]
+
+    @property
+    def varied(self) -> dict[str, tuple[Any, ...]]:
+        """The settings in which its members differ, and their values."""
+        values = {
+            name: tuple(dict.fromkeys(getattr(member.scenario, name) for member in self.members))
+            for name in self.scenario.names()
+        }
+        return {name: each for name, each in values.items() if len(each) > 1}
+
     def check_fits(self, scenario: Any, label: str) -> None:
         """Refuse a scenario that it cannot run in, calling this policy `label`."""
+        if problem := self._obstacle(scenario):
+            raise SettingError("policy", label, problem)
+
+    def _obstacle(self, scenario: Any) -> str | None:
         own = self.scenario
         if self.learned or not isinstance(scenario, Scenario):
             if isinstance(scenario, Scenario) or not (self.learned and self.learned.fits(scenario)):
-                problem = (
-                    f"was trained on a {type(own).__name__} with other state, sizes or actions"
-                )
-                raise SettingError("policy", label, problem)
+                return f"was trained on a {type(own).__name__} with other state, sizes or actions"
         elif cause := self._size_obstacle(scenario):
-            problem = (
+            return (
                 f"was trained for relays={own.relays}, buffer={own.buffer}, but this scenario "
                 f"has relays={scenario.relays}, buffer={scenario.buffer}; {cause}"
             )
-            raise SettingError("policy", label, problem)
+        return None
 
     def _size_obstacle(self, scenario: Scenario) -> str | None:
         if scenario.buffer != self.scenario.buffer:

@@ -8,8 +8,7 @@ import numpy as np
 from mcrelay.errors import SettingError
 from mcrelay.learn.curve import CURVE
 from mcrelay.learn.recipes import AfterstateRecipe, DeepRecipe, OptimumRecipe, Recipe
-from mcrelay.model.model import Model
-from mcrelay.progress import Progress, silent
+from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import LEARNERS, check_memory, obstacle, recipes
 from mcrelay.relay.learners.features import feature_count
 from mcrelay.relay.learners.policy import Policy
@@ -89,15 +88,3 @@ class Training:
 
 Trainer = Callable[[Training, Progress], Policy]
 """Gives what `Training.run` would."""
-
-
-def train(
-    scenario: Model,
-    learner: str,
-    *,
-    seed: int = 0,
-    progress: Progress = silent,
-    **hyperparameters: Any,
-) -> Policy:
-    """Make `"dql"`, `"tql"`, `"dql-paper"` or `"optimal"`. Other keywords replace defaults."""
-    return Training(scenario, learner, seed, hyperparameters).run(progress)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from numpy import uint32
+from numpy import float32, uint32
 
 from mcrelay.methods.rare.thinning import mixed
 from mcrelay.model import slot
@@ -27,7 +27,7 @@ class Sorter(slot.Observer):
     def weakness(self, net: Any, snr: float) -> int:
         """About log₄ of how many thresholds the second hop needs, to deliver this packet."""
         ratio = self.scale / max(snr - net.threshold_snr, 1e-9 * self.scale)
-        return min(max(int(float_bits(ratio) >> uint32(24)) - 63, 0), self.stalling + 5)
+        return min(max(int(float_bits(float32(ratio)) >> uint32(24)) - 63, 0), self.stalling + 5)
 
     def closing(self, net: Any, action: int) -> None:
         held = squares = empty = full = weakest = stallers = 0
