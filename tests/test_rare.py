@@ -58,8 +58,10 @@ def test_it_finds_a_learned_policy_s_rare_mistakes(trained):
 )
 def test_it_agrees_with_brute_force_where_weak_packets_matter(policy, changes):
     scenario = Scenario(stall_limit=20, **changes)
-    plain, rare = simulate(scenario, policy, slots=2e8), simulate(scenario, policy, **QUICK)
-    for metric in ("cop", "drop"):
+    metrics = "waste" if "secrecy_test" in changes else "cop", "drop"
+    plain = simulate(scenario, policy, slots=2e8)
+    rare = simulate(scenario, policy, precision_of=metrics[0], **QUICK)
+    for metric in metrics:
         known = getattr(plain, metric)
         assert_near(getattr(rare, metric), known.value, standard_error(known))
 

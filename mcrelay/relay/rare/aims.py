@@ -40,6 +40,13 @@ def has_no_sharp_edge(scenario: Scenario) -> bool:
     return is_capacity or any(scenario.is_aged) or type(scenario) is not Scenario
 
 
+def moving_edges(scenario: Scenario) -> tuple[bool, ...]:
+    """For each hop, whether its edge is worked out in each slot, from the eavesdropper's SNR."""
+    is_simple = scenario.is_rayleigh and not scenario.has_own_fading
+    moves = scenario.secrecy_test == "capacity" and is_simple
+    return moves and scenario.eavesdropper_hears_source, moves, False, False
+
+
 def warps(scenario: Scenario) -> Any:
     """Each hop's `log_quantiles`, unless a unit exponential needs only to be scaled."""
     if scenario.is_rayleigh or scenario.has_own_fading:
@@ -83,6 +90,8 @@ def _at_a_hop(scenario: Scenario, hop: int, k: int) -> Aim:
     unknown = 1 - scenario.by_hop["correlation"][hop] ** 2
     edge, fade = depth(threshold), min(depth(needed) + unknown, 1.0)
     fade_share = 1.0 if needed > 2 * threshold else 0.8 if unknown > edge else 0.5
+    if moving_edges(scenario)[hop]:
+        fade_share = 0.2
     # A packet stored this close to the threshold stalls until it is dropped.
     hopeless = threshold * min(threshold / means[RD], 1) / (8 * (scenario.stall_limit or 1))
     least = max(hopeless, 1e-6 * threshold) if hop == SR else threshold / 4

@@ -17,7 +17,7 @@ from mcrelay.kernels.words import unit
 from mcrelay.model.fading_laws import float_bits
 from mcrelay.model.fields import drawn, state
 from mcrelay.relay.parameters import RD, RE, SR
-from mcrelay.relay.rare.aims import SE, aims_of, has_no_sharp_edge, warps
+from mcrelay.relay.rare.aims import SE, aims_of, has_no_sharp_edge, moving_edges, warps
 from mcrelay.relay.rare.quantiles import warped
 from mcrelay.relay.scenario import Scenario
 
@@ -46,6 +46,7 @@ class StressedFading(Scenario, in_play=True):
     _aims: Any
     _warps: Any
     _is_warped: bool
+    _edge_moves: tuple[bool, ...]
     _has_deep_fades: bool
     _spares_links: bool
     """Whether the policy ignores the links that no move could use."""
@@ -71,12 +72,26 @@ class StressedFading(Scenario, in_play=True):
     def _has_band(self, hop: int) -> bool:
         return self.relaying != "df" if hop <= RD else self._minds_eavesdropper
 
-    def _draw_depth(self, hop: int, k: int, share: float | None, band_share: float) -> Any:
+    def _edge(self, hop: int, k: int) -> float:
+        """Under the capacity test, it follows from the eavesdropper's draw, which comes first."""
+        if not self._edge_moves[hop]:
+            return self._aims.edge[hop][k]
+        heard = (
+            self._snr_at(RE, k, self.means[RE][k])
+            if hop == RD
+            else self._snr_at(SE, 0, self.se_mean)
+        )
+        needed = (self.threshold_snr + (1 + self.threshold_snr) * heard) / self.means[hop][k]
+        return min(max(needed / (1 + needed / 2), 1e-30), 1.0)  # a little above 1 - exp(-needed)
+
+    def _draw_depth(
+        self, hop: int, k: int, edge: float, share: float | None, band_share: float
+    ) -> Any:
         """Gives whether it is below the edge, and its offset from where the band begins.
 
         They are kept apart from the depth, so that rounding takes no draw out of its range.
         """
-        edge, fade, fade_share, _, low, _, octaves = [each[hop][k] for each in self._aims]
+        start, fade, fade_share, _, low, _, octaves = [each[hop][k] for each in self._aims]
         depth = min((float(self._word()) + 0.5) * 2.0**-32, _LAST_DEPTH)
         level = 1.0 if share is None or not self._is_fading_stressed else unit(self._word())
         is_made_to_fail = is_in_band = False
@@ -87,16 +102,17 @@ class StressedFading(Scenario, in_play=True):
                 depth, is_made_to_fail = depth * edge, True
             else:
                 is_in_band = self._has_band(hop) and level < share + (1 - share) * band_share
-        fails, offset = is_made_to_fail | (depth < edge), depth - edge if hop <= RD else 1 - depth
+        fails, offset = is_made_to_fail | (depth < edge), depth - start if hop <= RD else 1 - depth
         if is_in_band:
             whole = float(int(depth * octaves))
             offset = times_power_of_two(low * min(1 + depth * octaves - whole, 1.999999), whole)
-            depth, fails = (edge + offset, False) if hop <= RD else (-offset, offset > 1 - edge)
+            depth = start + offset if hop <= RD else -offset
+            fails = offset < edge - start if hop <= RD else offset > 1 - edge
         self._depths[hop][k] = depth
         return fails, offset
 
-    def _density_if_failing(self, hop: int, k: int, fails: bool) -> float:
-        edge, fade, fade_share, *_ = [each[hop][k] for each in self._aims]
+    def _density_if_failing(self, hop: int, k: int, edge: float, fails: bool) -> float:
+        _, fade, fade_share, *_ = [each[hop][k] for each in self._aims]
         density = 1 / edge if fails else 0.0
         if self._has_deep_fades and hop <= RD:
             spread = fade + self._depths[hop][k] * (1 - fade)
@@ -115,9 +131,10 @@ class StressedFading(Scenario, in_play=True):
     def _draw_densities(self, hop: int, k: int, share: float | None, matters: bool) -> Any:
         """Draw a link. Gives its density unless it is made to fail, and the rise if it is."""
         band_share = self._aims.band_share[hop][k] if matters else 0.0
-        fails, offset = self._draw_depth(hop, k, share, band_share)
+        edge = self._edge(hop, k)
+        fails, offset = self._draw_depth(hop, k, edge, share, band_share)
         usual = self._density_otherwise(hop, k, offset, band_share)
-        return usual, self._density_if_failing(hop, k, fails) - usual
+        return usual, self._density_if_failing(hop, k, edge, fails) - usual
 
     def _draw_hop(self, hop: int, shares: Any) -> list[Any]:
         """Gives the ratio of the densities, for each of `_failing_shares`."""
@@ -138,12 +155,12 @@ class StressedFading(Scenario, in_play=True):
 
     def _draw_depths(self, shares: Any) -> None:
         """`shares` are how often each hop's links are made to fail; None, if no lane's are."""
-        sr, rd, re = [self._draw_hop(hop, shares) for hop in (SR, RD, RE)]
-        ratio = sum(sr[a] * rd[b] * re[c] for a, b, c in _PATTERNS) / len(_PATTERNS)
+        ratio = 1 / len(_PATTERNS)
         if self.eavesdropper_hears_source:
             usual, rise = self._draw_densities(SE, 0, None if shares is None else _LONE_SHARE, True)
             ratio *= usual + _LONE_SHARE * rise
-        self._fading_ratio = min(ratio, 1e37)
+        re, rd, sr = [self._draw_hop(hop, shares) for hop in (RE, RD, SR)]
+        self._fading_ratio = min(ratio * sum(sr[a] * rd[b] * re[c] for a, b, c in _PATTERNS), 1e37)
 
     def draw(self) -> None:
         pattern = self._shares_by_pattern[int(unit(self._word()) * len(_PATTERNS))]
@@ -197,7 +214,7 @@ class StressedFading(Scenario, in_play=True):
 
 
 _COMPILED_FOR = (
-    *("has_own_fading", "_is_warped", "_has_deep_fades"),
+    *("has_own_fading", "_is_warped", "_edge_moves", "_has_deep_fades"),
     *("_spares_links", "_uses_every_link", "_minds_eavesdropper", "_redraws"),
 )
 
@@ -224,6 +241,7 @@ def with_stressed_fading(
         _aims=aims_of(scenario),
         _warps=warps(scenario),
         _is_warped=warps(scenario) is not None,
+        _edge_moves=moving_edges(scenario),
         _has_deep_fades=has_no_sharp_edge(scenario),
         _spares_links=spares_links,
         _uses_every_link=uses_every_link,
