@@ -1,11 +1,13 @@
 """Each learner's waste against the optimum and the baselines, over training seeds.
 
-Run: python bench/learners.py [targets] [paper] [ablation] [delay]
+Run: python bench/learners.py [targets] [paper] [ablation] [delay] [search] [grid]
 """
 
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
 
 from mcrelay import Scenario, simulate, solve, train
 
@@ -21,6 +23,7 @@ UNDER_AF = [{"snr_db": snr_db} for snr_db in (15, 20, 22, 30, 40)]
 TARGETS = [
     {**LARGE, "snr_db": 15},
     {**DF, **LARGE, "snr_db": 12},
+    {"buffer": 1, "snr_db": 31},
     *UNDER_AF,
     *REFERENCE,
     *NOT_TUNED_ON,
@@ -38,7 +41,10 @@ ABLATIONS = [
 def score(scenario, policy):
     if scenario.relaying != "af":
         return solve(scenario, policy)
-    slots = 3e8 if scenario == Scenario() else 5e6 if scenario.relays > 3 else 4e7
+    if scenario == Scenario():
+        options = {"precision": 0.1, "precision_of": "waste", "replicas": 16}
+        return simulate(scenario, policy, rare=True, threads=1, **options)
+    slots = 5e6 if scenario.relays > 3 else 4e7
     return simulate(scenario, policy, slots=slots, threads=1)
 
 
@@ -55,7 +61,7 @@ def span(values, form=".3g"):
     return f"{values[0]:{form}} to {values[-1]:{form}}"
 
 
-def report(cases, seeds=5):
+def report(cases, seeds=3):
     """Each case is (scenario changes, learner, hyperparameters)."""
     with ProcessPoolExecutor() as pool:
         started = [
@@ -93,6 +99,59 @@ def targets():
     report([(changes, "dql", {}) for changes in TARGETS])
 
 
+def odd_scenario(seed):
+    """Any size, power and channel, with unequal links in half."""
+    rng = np.random.default_rng(seed)
+    relays = int(rng.choice([1, 2, 3, 4, 5]))
+    changes = {
+        "relays": relays,
+        "buffer": int(rng.choice([1, 1, 2, 3, 6, 12])),
+        "snr_db": int(rng.integers(16, 40)),
+        "relaying": str(rng.choice(["af", "af", "df"])),
+    }
+    if rng.random() < 0.5:
+        changes |= {f"gain_{hop}_db": rng.integers(24, 36, relays).tolist() for hop in ("sr", "rd")}
+    channels = [
+        {"correlation": 0.95},
+        {"eavesdropper_known": False},
+        {"eavesdropper_hears_source": True},
+        {"nakagami_m": 2},
+    ]
+    return changes | [*channels, *[{}] * 4][rng.integers(8)]
+
+
+def waste(scenario, policy):
+    """By the first method that sees it."""
+    if scenario.relaying == "df" and scenario.sees_true_states and scenario.buffer < 12:
+        return solve(scenario, policy).waste
+    plain = simulate(scenario, policy, slots=4e6, threads=1).waste
+    if plain and plain.value > 2e-5:
+        return plain
+    options = {"precision": 0.2, "precision_of": "waste", "slots": 1.5e7, "replicas": 16}
+    return simulate(scenario, policy, rare=True, threads=1, **options).waste or plain
+
+
+def against_balance(seed):
+    scenario = Scenario(**odd_scenario(seed))
+    wastes = (waste(scenario, policy) for policy in (train(scenario, "dql"), "balance"))
+    texts = [each and f"{each.value:.2e} ({each.low:.1e} to {each.high:.1e})" for each in wastes]
+    print(odd_scenario(seed), "dql {}, balance {}".format(*texts), flush=True)
+
+
+def search():
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(against_balance, range(32)))
+
+
+def grid():
+    """A policy of `train --vary`, between its points."""
+    policy = train(Scenario(), "dql", vary={"snr_db": "15:5:40"})
+    for snr_db in (17.4, 22.4, 27.6, 32.6, 37.4):
+        scenario = Scenario(snr_db=snr_db)
+        shared, own = waste(scenario, policy), waste(scenario, train(scenario, "dql"))
+        print(f"{snr_db} dB: {shared.value:.2e}, and {own.value:.2e} trained there", flush=True)
+
+
 def paper():
     scenarios = [*REFERENCE[:3], {"snr_db": 20}]
     report([(changes, name, {}) for changes in scenarios for name in ("tql", "dql-paper")], seeds=3)
@@ -103,7 +162,7 @@ def ablation():
     cases = [(changes, "dql", off) for off in ABLATIONS for changes in scenarios]
     report(
         [case for case in cases if "packet_inputs" not in case[2] or case[0] not in REFERENCE],
-        seeds=2,
+        seeds=1,
     )
 
 
@@ -112,6 +171,8 @@ def delay():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (targets, paper, ablation, delay)}
+    sections = {
+        section.__name__: section for section in (targets, paper, ablation, delay, search, grid)
+    }
     for name in sys.argv[1:] or sections:
         sections[name]()

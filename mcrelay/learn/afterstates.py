@@ -25,8 +25,8 @@ _LEAST_SHARE, _LIFT = 0.1, 0.001
 _LONGEST_TROUBLE = 100
 """No state is valued above so many of the worst slots: a product would run away."""
 _EPISODES_TO_RECOVER, _RUNAWAY = 250, 1e3
-_MOST_ERROR = 100.0
-"""A rare, costly step may count for this many ordinary ones."""
+_MOST_ERROR = 1000.0
+"""A rare, costly step may count for this many ordinary ones. With less, outages go unfeared."""
 
 
 class WeightedSteps(NamedTuple):

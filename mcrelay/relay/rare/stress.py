@@ -25,7 +25,7 @@ MOST_SHARE = 0.3
 _PATTERNS = (
     *[(level, level, 0) for level in (1, 2, 3, 4)],
     *[(level, 0, level) for level in (1, 2, 3, 4)],
-    *[(level, level - 1, level - 1) for level in (2, 3, 4)],
+    *[(2, 1, 1), (3, 2, 2), (4, 2, 2)],
     *[(3, 0, 0), (0, 3, 0), (0, 0, 3), (0, 2, 2), (0, 0, 0)],
 )
 """For a first hop, a second hop and its eavesdropper: which of `_failing_shares` it has."""
