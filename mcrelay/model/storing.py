@@ -21,7 +21,7 @@ from mcrelay.model.model import Model
 from mcrelay.model.part import Derived
 from mcrelay.model.source import class_text, is_ours, methods_of
 from mcrelay.settings import Anything, Text, is_text, setting
-from mcrelay.storage.formats import OWN_MODEL_VERSION, get_attributes, put_attributes
+from mcrelay.storage.formats import LATEST_VERSION, get_attributes, put_attributes
 
 
 class ModelText(NamedTuple):
@@ -94,7 +94,7 @@ def put_model(
     """Nothing is stored for `base` itself, the model that a file has unless it says otherwise."""
     if kind is base:
         return
-    group.file.attrs["format_version"] = OWN_MODEL_VERSION
+    group.file.attrs["format_version"] = LATEST_VERSION
     own, text = group.create_group("model"), text_of(kind)
     put_attributes(own, text._replace(origin=stored_origin(text.origin, resumed_from))._asdict())
     texts = " ".join(name for name in kind.names() if is_text(kind, name))

@@ -20,7 +20,8 @@ from mcrelay.storage.commands import resume_command
 
 RESULTS, POLICY, TRACE = "mcrelay-results", "mcrelay-policy", "mcrelay-trace"
 SWEEP, ROUTES = "mcrelay-sweep", "mcrelay-routes"
-FORMAT_VERSION, OWN_MODEL_VERSION = 1, 2
+FORMAT_VERSION, LATEST_VERSION = 1, 2
+"""A file has the later one only if a reader of the first would misread it."""
 """A file with a user's model has the later one, so that older releases do not misread it."""
 
 _CONTENTS = {
@@ -90,10 +91,10 @@ def read(path: str | os.PathLike[str], *kinds: str) -> Iterator[h5py.File]:
                 raise InputError(f"{path} is not an mcrelay file")
             if kind not in kinds:
                 raise InputError(f"{path} holds {_CONTENTS[kind]}, not {_CONTENTS[kinds[0]]}")
-            if version not in (FORMAT_VERSION, OWN_MODEL_VERSION):
+            if version not in (FORMAT_VERSION, LATEST_VERSION):
                 raise InputError(
                     f"{path} has format version {version}, and this mcrelay reads up to "
-                    f"version {OWN_MODEL_VERSION}; upgrade mcrelay"
+                    f"version {LATEST_VERSION}; upgrade mcrelay"
                 )
             yield file
     except ChecksumError:

@@ -20,6 +20,7 @@ from mcrelay.relay.learners.trained import Trained
 from mcrelay.relay.scenario import Scenario
 from mcrelay.relay.support import kind_of
 from mcrelay.storage.formats import (
+    LATEST_VERSION,
     POLICY,
     RESULTS,
     get_attributes,
@@ -125,6 +126,7 @@ class Policy(Trained):
         put_attributes(group, {"name": self.name, "seed": self.seed})
         for index, member in enumerate(self.members):
             member.put(group.create_group(f"members/{index}"))
+            group.file.attrs["format_version"] = LATEST_VERSION
         put_model(group, type(self.scenario), Scenario)
         put_attributes(group.create_group("scenario"), self.scenario.as_dict())
         put_attributes(group.create_group("recipe"), self.recipe.as_dict())
