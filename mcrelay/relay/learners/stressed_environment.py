@@ -29,7 +29,7 @@ from mcrelay.relay.learners.afterstates import (
 )
 from mcrelay.relay.learners.environment import MOST_LANES, Exploring
 from mcrelay.relay.parameters import RD, SR
-from mcrelay.relay.rare.stress import with_stressed_fading
+from mcrelay.relay.rare.fading import with_stressed_fading
 from mcrelay.relay.rules.views import is_open
 from mcrelay.relay.scenario import Scenario
 

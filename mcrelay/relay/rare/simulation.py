@@ -13,9 +13,9 @@ from mcrelay.model.part import fields_of
 from mcrelay.relay.deploy import deploy
 from mcrelay.relay.learners.catalogue import RANKING
 from mcrelay.relay.learners.policy import Policy, Runnable
+from mcrelay.relay.rare.fading import with_stressed_fading
 from mcrelay.relay.rare.sizes import rare_lead
 from mcrelay.relay.rare.sorting import Sorter
-from mcrelay.relay.rare.stress import with_stressed_fading
 from mcrelay.relay.rare.verdict import judge
 from mcrelay.relay.rules.choosers import WholeNetwork
 from mcrelay.relay.rules.frames import Frames

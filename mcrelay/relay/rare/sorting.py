@@ -20,8 +20,7 @@ class Sorter(slot.Observer):
         self.stalling = max(2, int(math.log(min(scenario.mean_snr("rd")) / self.scale, 4)))
         """Packets of this weakness stall often."""
         if scenario.secrecy_test == "capacity":  # where it is the eavesdropper that holds them up
-            overheard = self.scale * max(scenario.mean_snr("re"))
-            weaker = max(0, int(math.log(max(overheard / self.scale, 1), 4)))
+            weaker = int(math.log(max(*scenario.mean_snr("re"), 1), 4))
             self.scale, self.stalling = self.scale * 4**weaker, 2 if weaker else self.stalling
 
     def weakness(self, net: Any, snr: float) -> int:

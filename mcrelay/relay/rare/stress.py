@@ -1,11 +1,10 @@
-"""The relay network under stressed fading: a law under which rare slots are common.
+"""A law for the links' depths under which rare slots are common, and its ratio to the true one.
 
 That law is an equal mixture of patterns, each of which makes the links of each hop fail with some
 chance. A stressed slot stands for the share min(true density / stressed density, `MOST_SHARE`) of
 its network's weight, and an ordinary one for all that this leaves out.
 """
 
-import functools
 import math
 from typing import Any
 
@@ -17,7 +16,7 @@ from mcrelay.kernels.words import unit
 from mcrelay.model.fading_laws import float_bits
 from mcrelay.model.fields import drawn, state
 from mcrelay.relay.parameters import RD, RE, SR
-from mcrelay.relay.rare.aims import SE, aims_of, has_no_sharp_edge, moving_edges, warps
+from mcrelay.relay.rare.aims import SE
 from mcrelay.relay.rare.quantiles import warped
 from mcrelay.relay.scenario import Scenario
 
@@ -33,7 +32,7 @@ _LONE_SHARE, _MOST_RELAYS_IN_FLOAT32 = 0.25, 4
 _LAST_DEPTH = 1 - 2.0**-24
 
 
-class StressedFading(Scenario, in_play=True):
+class StressedDepths(Scenario, in_play=True):
     """`with_stressed_fading` sets it up. Its names are private, to stay clear of a subclass's."""
 
     _is_fading_stressed = state(bool)
@@ -41,7 +40,6 @@ class StressedFading(Scenario, in_play=True):
     """As in `aims`. One that is nearly 1 may be kept as a negative number, with 1 taken off."""
     _fading_ratio = drawn(float)
     """The stressed law's over the true one's, at those."""
-    _pending = drawn(float)
 
     _aims: Any
     _warps: Any
@@ -176,8 +174,6 @@ class StressedFading(Scenario, in_play=True):
             return 1 / max(self._fading_ratio, 1 / MOST_SHARE)
         return max(1 - MOST_SHARE * self._fading_ratio, 0.0)
 
-    # From the depths to the SNRs.
-
     def _exponential_at(self, hop: int, k: int) -> float:
         depth = self._depths[hop][k]
         if hop <= RD:
@@ -187,64 +183,3 @@ class StressedFading(Scenario, in_play=True):
     def _snr_at(self, hop: int, k: int, mean: float) -> float:
         draw = self._exponential_at(hop, k)
         return mean * (float(warped(draw, self._warps[min(hop, RE)])) if self._is_warped else draw)
-
-    def draw_link(self, hop: int, k: int) -> float:
-        if self.has_own_fading:
-            self._pending = self._exponential_at(hop, k)
-            return super().draw_link(hop, k)
-        snr = self._snr_at(hop, k, self.means[hop][k])
-        if self.is_aged[hop]:  # the two are alike in law, so the truth may come first
-            self.estimates[hop][k] = self.aged(hop, snr, self.means[hop][k])
-        return snr
-
-    def draw_source(self) -> float:
-        if self.has_own_fading:
-            self._pending = self._exponential_at(SE, 0)
-            return super().draw_source()
-        snr = self._snr_at(SE, 0, self.se_mean)
-        self.se_estimate = self.aged(RE, snr, self.se_mean) if self.is_aged[RE] else snr
-        return snr
-
-    def exponential(self, mean: float = 1.0) -> float:
-        """In a user's own `fade`, the first exponential is the stressed one."""
-        if self.has_own_fading and self._pending > 0:
-            draw, self._pending = self._pending, 0.0
-            return mean * draw
-        return super().exponential(mean)
-
-
-_COMPILED_FOR = (
-    *("has_own_fading", "_is_warped", "_edge_moves", "_has_deep_fades"),
-    *("_spares_links", "_uses_every_link", "_minds_eavesdropper", "_redraws"),
-)
-
-
-@functools.cache
-def _mixed_into(kind: Any) -> Any:
-    bases = (StressedFading,) if kind is Scenario else (kind, StressedFading)
-    members = {"compiled_for": (*kind.compiled_for, *_COMPILED_FOR), "__module__": kind.__module__}
-    return type(kind.__name__, bases, members, in_play=True)
-
-
-def with_stressed_fading(
-    scenario: Scenario,
-    *,
-    redraws: bool,
-    spares_links: bool = True,
-    uses_every_link: bool = False,
-    minds_eavesdropper: bool = False,
-) -> Any:
-    """With `redraws`, ordinary slots follow just the part of the law that stressed ones leave."""
-    kind: type = type(scenario)
-    return _mixed_into(kind).unchecked(
-        **scenario.as_dict(),
-        _aims=aims_of(scenario),
-        _warps=warps(scenario),
-        _is_warped=warps(scenario) is not None,
-        _edge_moves=moving_edges(scenario),
-        _has_deep_fades=has_no_sharp_edge(scenario),
-        _spares_links=spares_links,
-        _uses_every_link=uses_every_link,
-        _minds_eavesdropper=minds_eavesdropper,
-        _redraws=redraws,
-    )
