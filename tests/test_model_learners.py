@@ -135,7 +135,9 @@ def test_the_commands_take_a_learner(cli):
     shutil.copy(HARVEST, "harvest.py")
     named = "--model harvest.py:Harvesting --episodes 300"
     assert "Lost  " in cli(f"train {named} --learner dql --out p.h5")[1]
-    assert cli("plot p.h5 --out curve.svg")[0] == 0
+    assert (
+        cli("plot p.h5 --out curve.svg")[0] == cli("plot p.h5 --kind policy --out map.svg")[0] == 0
+    )
     words = f"run {named} --policy dql p.h5 random --train-seeds 2 --arrival 0.45 --slots 1e5"
     status, shown, _ = cli(f"{words} --threads 1 --json")
     fresh, saved, random = shown["results"]

@@ -114,6 +114,17 @@ def test_a_subclass_s_own_draws_and_state():
     assert_near(result.flood, 0.2**10)
 
 
+class TwoAntennas(Scenario):
+    def fade(self, hop, mean):
+        return self.exponential(mean) + self.exponential(mean)
+
+
+def test_a_subclass_s_own_fading():
+    settings = {"relaying": "df", "eavesdropper": False}
+    exact = solve(Scenario(nakagami_m=2, snr_db=30 + 10 * np.log10(2), **settings), "max-link")
+    assert_near(simulate(TwoAntennas(**settings), "max-link", **QUICK).cop, exact.cop.value)
+
+
 def test_it_is_unbiased_and_its_intervals_cover():
     scenario = Scenario(relaying="df", relays=2, buffer=2, snr_db=45, eavesdropper=False)
     truth = solve(scenario, "balance").cop.value

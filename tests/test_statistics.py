@@ -105,6 +105,7 @@ def test_no_events_give_an_upper_bound():
         ({}, "balance", ["sop", "sop_per_transmission"]),
         ({}, "usable:random", ["sop"]),
         ({}, "best-relay", ["drop"]),
+        ({"secrecy_test": "capacity"}, "max-link", ["cop"]),
         ({"relaying": "df", "eavesdropper": False}, "max-link", ["sop", "drop"]),
         ({"secrecy_rate": 0, "stall_limit": None}, "max-link", ["sop", "drop"]),
     ],

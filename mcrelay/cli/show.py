@@ -47,10 +47,16 @@ def print_policy(policy: Policy, file: str, as_json: bool) -> None:
         f"Learner    {policy.name}, seed {policy.seed}",
         f"Recipe     {flags}",
     ]
+    cost = str(policy.scenario.cost).capitalize()
     if policy.members:
         lines += [f"Varied     {describe_axes(policy.varied)}; the scenario above is the first"]
+        lasts = [each.curve["greedy"][-1] for each in policy.members if trials]
+        lines += (
+            [f"{cost:10} {' '.join(f'{last:.2g}' for last in lasts)} in short last trials"]
+            if lasts
+            else []
+        )
     elif trials:
-        cost = str(policy.scenario.cost).capitalize()
         lines += [f"{cost:10} {trials[-1]:.2g} in a short last trial; `run` measures it well"]
     elif reward is not None:
         lines += [f"Reward     {reward:.4f} a step in the last tenth of training, with exploration"]

@@ -76,7 +76,7 @@ done:
 %status = trunc i64 %undone to i32
 ret i32 {status}
 }}
-attributes #0 = {{ nounwind "min-legal-vector-width"="512" "probe-stack"="inline-asm" }}
+attributes #0 = {{ nounwind "min-legal-vector-width"="512" }}
 !0 = distinct !{{!0}}
 !1 = !{{!"branch_weights", i32 1, i32 100000}}
 """

@@ -88,7 +88,11 @@ def named_axes(lists: Iterable[list[Any]]) -> dict[str, list[Any]]:
     return vary
 
 
-def make_axes(vary: Mapping[str, Any], owners: Iterable[type[Settings]]) -> Axes:
+def make_axes(
+    vary: Mapping[str, Any],
+    owners: Iterable[type[Settings]],
+    what: str = "the model's settings, hyperparameters and rules' parameters",
+) -> Axes:
     """Clean values for each name in `vary`, which must be a setting of one of `owners`."""
     owner = {name: settings for settings in owners for name in settings.names()}
     if not isinstance(vary, Mapping) or not vary:
@@ -98,9 +102,7 @@ def make_axes(vary: Mapping[str, Any], owners: Iterable[type[Settings]]) -> Axes
         if (name := match_name(written, owner)) not in owner:
             near = difflib.get_close_matches(name, owner, n=1)
             hint = "".join(f"; did you mean {each.replace('_', '-')}?" for each in near)
-            problem = (
-                f"only the model's settings, hyperparameters and rules' parameters can vary{hint}"
-            )
+            problem = f"only {what} can vary{hint}"
             raise SettingError("vary", written, problem)
         if name in axes:
             raise SettingError("vary", written, "is given twice")

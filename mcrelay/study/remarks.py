@@ -52,6 +52,6 @@ def cautions(result: Result, options: Options) -> tuple[str, ...]:
         ending = f"once {goal}" if result.stop == "precision" else f"at the cap, before {goal}"
         notes.append(f"stopped after {result.slots:,} slots, {ending}")
     cop = result.cop if isinstance(result.scenario, Scenario) else None
-    if not options.rare and cop and not cop.value:
+    if not options.rare and cop and not cop.value and cop.high != 0:
         notes.append(f"no connection outage was seen; {_how_to_see_further(result)}")
     return tuple(notes)

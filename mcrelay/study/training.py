@@ -21,7 +21,7 @@ def models_to_train_in(
 ) -> list[Model]:
     if vary is None:
         return [kind(**fields)]
-    axes = make_axes(vary, [kind])
+    axes = make_axes(vary, [kind], "the model's own settings, in a training,")
     if (count := math.prod(map(len, axes.values()))) > _MOST_POINTS:
         problem = f"gives {count:,} trainings, and the limit is {_MOST_POINTS:,}"
         raise SettingError("vary", list(axes), problem)

@@ -40,6 +40,7 @@ RANKING = ("dql", "optimal")
 """Their policies rank the usable links, and treat equal relays alike."""
 SOLVED_BY_DEFAULT = (*BASELINES, "optimal")
 
+_NEVER_IDLE = ("max-link", "max-ratio", "max-ratio-mean", "random")
 _MOST_TABLE_GIB, _MOST_TRAINING_GIB, _MOST_ACTIONS = 2, 4, 256
 
 
@@ -63,7 +64,11 @@ def impossible_events(policy: Any, scenario: Scenario) -> set[str]:
     names = set(scenario.impossible_events)
     if never_leaks(policy, scenario):
         names.add("sop")
-    if getattr(policy, "origin", policy) == "best-relay":  # no packet waits
+    origin = getattr(policy, "origin", policy)
+    is_ever_idle = origin not in _NEVER_IDLE or getattr(policy, "usable_only", False)
+    if scenario.secrecy_test == "capacity" and not is_ever_idle:  # no link is unreliable
+        names.add("cop")
+    if origin == "best-relay":  # no packet waits
         names.add("drop")
     if "sop" in names:
         names.add("sop_per_transmission")

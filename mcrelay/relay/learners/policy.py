@@ -18,7 +18,6 @@ from mcrelay.model.storing import get_model, put_model
 from mcrelay.relay.learners.catalogue import learners_for
 from mcrelay.relay.learners.trained import Trained
 from mcrelay.relay.scenario import Scenario
-from mcrelay.relay.support import kind_of
 from mcrelay.storage.formats import (
     LATEST_VERSION,
     POLICY,
@@ -101,7 +100,6 @@ class Policy(Trained):
                 f"this policy's actions depend on {', '.join(self.varied)}; give `scenario=`"
             )
         scenario = scenario or self.scenario
-        kind_of(scenario)
         self.at(scenario).check_fits(scenario, self.name)
         return self.at(scenario), scenario
 

@@ -68,7 +68,8 @@ def _observe(net: Any, exploring: _Stressing) -> None:
     net._is_fading_stressed = unit(net._word()) < exploring.stress
     slot.open_slot(net, exploring)
     chance = exploring.stress if net._is_fading_stressed else 1 - exploring.stress
-    slot.note("weight", net._fading_share() / chance if exploring.stress else 1.0)
+    share = net._fading_share() / chance if exploring.stress else 1.0
+    slot.note("weight", share * net._branch_share)
     exploring.learner.describe(net)
     slot.note("options", exploring.learner.features)
     relays = range(net.relays)

@@ -1,6 +1,5 @@
 """What a learner made, and the scenarios that it fits."""
 
-import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -12,10 +11,12 @@ from mcrelay.learn.curve import Curve
 from mcrelay.learn.learned import Learned
 from mcrelay.learn.mlp import MLP
 from mcrelay.learn.recipes import AfterstateRecipe
+from mcrelay.model.storing import is_stand_in, text_of
 from mcrelay.relay.exact.space import equal_relays, state_count
 from mcrelay.relay.learners.features import feature_count
 from mcrelay.relay.parameters import FADING_HOPS
 from mcrelay.relay.scenario import Scenario
+from mcrelay.relay.support import kind_of
 from mcrelay.settings import Settings
 
 
@@ -64,9 +65,10 @@ class Trained:
 
     def at(self, scenario: Any) -> Self:
         """The member that fits this scenario and was trained nearest to it; with none, itself."""
+        kind_of(scenario)
         if not self.members:
             return self
-        distances = np.array([math.inf if m._obstacle(scenario) else 0.0 for m in self.members])
+        distances = np.array([1e9 if m._obstacle(scenario) else 0.0 for m in self.members])
         for name in self.varied.keys() & scenario.names():
             values, wanted = (
                 [getattr(m.scenario, name) for m in self.members],
@@ -94,9 +96,15 @@ class Trained:
 
     def _obstacle(self, scenario: Any) -> str | None:
         own = self.scenario
+        if (
+            self.learned
+            and is_stand_in(type(scenario))
+            and text_of(type(scenario)) == text_of(type(own))
+        ):
+            return None  # as it was loaded with the policy, it has no state to compare
         if self.learned or not isinstance(scenario, Scenario):
             if isinstance(scenario, Scenario) or not (self.learned and self.learned.fits(scenario)):
-                return f"was trained on a {type(own).__name__} with other state, sizes or actions"
+                return f"was trained on the model {type(own).__name__}, with other state, sizes or actions"
         elif cause := self._size_obstacle(scenario):
             return (
                 f"was trained for relays={own.relays}, buffer={own.buffer}, but this scenario "

@@ -1,22 +1,38 @@
 """The relay network, or a subclass of it, with its SNRs at the stressed depths."""
 
 import functools
+import math
 from typing import Any
 
+from mcrelay.kernels.words import unit
 from mcrelay.model.fields import drawn
-from mcrelay.relay.parameters import RE
+from mcrelay.relay.parameters import RD, RE
 from mcrelay.relay.rare.aims import SE, aims_of, has_no_sharp_edge, moving_edges, warps
 from mcrelay.relay.rare.stress import StressedDepths
 from mcrelay.relay.scenario import Scenario
 
+_FAILING_BRANCHES = 0.6
+
 
 class StressedFading(StressedDepths, in_play=True):
     _pending = drawn(float)
+    _branch_edge = drawn(float)
+    """While a user's `fade` draws a hop whose first exponential is below this edge."""
+    _branch_share = drawn(float)
+    """The true density over the stressed one, of the exponentials that followed such a one."""
+
+    def draw(self) -> None:
+        self._branch_share = 1.0
+        super().draw()
 
     def draw_link(self, hop: int, k: int) -> float:
         if self.has_own_fading:
             self._pending = self._exponential_at(hop, k)
-            return super().draw_link(hop, k)
+            edge = self._aims.edge[hop][k]
+            self._branch_edge = edge if hop <= RD and self._depths[hop][k] < edge < 0.5 else 0.0
+            snr, self._branch_edge = super().draw_link(hop, k), 0.0
+            self._pending = 0.0
+            return snr
         snr = self._snr_at(hop, k, self.means[hop][k])
         if self.is_aged[hop]:  # the two are alike in law, so the truth may come first
             self.estimates[hop][k] = self.aged(hop, snr, self.means[hop][k])
@@ -31,10 +47,16 @@ class StressedFading(StressedDepths, in_play=True):
         return snr
 
     def exponential(self, mean: float = 1.0) -> float:
-        """In a user's own `fade`, the first exponential is the stressed one."""
+        """In a user's own `fade`, the first is the stressed one. If it fails, so may the others."""
         if self.has_own_fading and self._pending > 0:
             draw, self._pending = self._pending, 0.0
             return mean * draw
+        if self.has_own_fading and (edge := self._branch_edge) > 0:
+            depth = min((float(self._word()) + 0.5) * 2.0**-32, 1 - 2.0**-24)
+            depth *= edge if unit(self._word()) < _FAILING_BRANCHES else 1.0
+            failing = _FAILING_BRANCHES / edge if depth <= edge else 0.0
+            self._branch_share /= 1 - _FAILING_BRANCHES + failing
+            return -mean * math.log1p(-depth)
         return super().exponential(mean)
 
 

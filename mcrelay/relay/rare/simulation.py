@@ -32,8 +32,9 @@ class _OwnDraws(slot.Observer):
         net._is_stressed = net._unit() < _OWN_STRESS
         net._choose_a_pattern()
 
-    def closing(self, net: Stressed, action: int) -> None:
-        slot.note("own_share", 1 / (1 - _OWN_STRESS + _OWN_STRESS * net._density_ratio()))
+    def closing(self, net: Any, action: int) -> None:
+        ratio = 1 - _OWN_STRESS + _OWN_STRESS * net._density_ratio()
+        slot.note("own_share", net._branch_share / ratio)
 
 
 class RareSimulation(Ensembles):

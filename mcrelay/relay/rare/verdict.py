@@ -61,5 +61,7 @@ def judge(
             throughput_from(known),
             ratio(rates["held"], departures),
         )
+    for names in doubts.values():
+        names += ["throughput", "delay"] if "waste" in names and not known else []
     notes = (f"cannot vouch for {', '.join(names)}: {doubt}" for doubt, names in doubts.items())
     return metrics, tuple(notes)
