@@ -3,9 +3,9 @@
 import sys
 
 import numpy as np
-from harness import seconds
+from harness import timed
 
-from mcrelay import Scenario, simulate, solve
+from mcrelay import Scenario, simulate, solve, train
 
 
 def shown(estimate):
@@ -13,13 +13,17 @@ def shown(estimate):
 
 
 def timing():
-    for relaying in ("df", "af"):
-        simulate(Scenario(relaying=relaying), "max-link", rare=True, precision=1)  # compiles
-        for snr_db in (30, 40, 50):
-            arguments = Scenario(relaying=relaying, snr_db=snr_db), "max-link"
-            took = seconds(simulate, *arguments, rare=True, precision=0.1)
-            cop = simulate(*arguments, rare=True, precision=0.1).cop
-            print(f"{relaying} {snr_db} dB: COP {shown(cop)} in {took:.1f} s", flush=True)
+    """To ±10% on one core, once compiled."""
+    options = {"rare": True, "precision": 0.1, "threads": 1}
+    learned = [train(Scenario(), name) for name in ("tql", "dql-paper", "dql")]
+    cases = [(Scenario(), each, "waste") for each in ("max-link", "max-ratio", "balance", *learned)]
+    cases += [(Scenario(relaying="df", snr_db=50), "max-link", "cop")]
+    cases += [(Scenario.preset("max-ratio"), "max-ratio", "waste")]
+    for scenario, policy, metric in cases:
+        simulate(scenario, policy, rare=True, replicas=16, precision=1)
+        result, took = timed(simulate, scenario, policy, precision_of=metric, **options)
+        found = shown(getattr(result, metric))
+        print(f"{scenario.relaying} {result.policy}: {found}, {took:.1f} s", flush=True)
 
 
 def coverage(seeds=50):
@@ -29,10 +33,12 @@ def coverage(seeds=50):
         ("max-link", {"snr_db": 50}),
         ("balance", {}),
         ("optimal", {"snr_db": 33, **unequal}),
+        ("balance", {"snr_db": 26, "eavesdropper_hears_source": True}),
+        ("balance", {"snr_db": 0, "secrecy_test": "capacity"}),
     ]:
         scenario = Scenario(relaying="df", **changes)
         truth = solve(scenario, policy).cop.value
-        options = {"rare": True, "precision": 0.1}
+        options = {"rare": True, "precision": 0.1, "threads": 1}
         runs = [simulate(scenario, policy, seed=seed, **options).cop for seed in range(seeds)]
         covered = np.mean([bool(cop and cop.low <= truth <= cop.high) for cop in runs])
         ratios = [cop.value / truth for cop in runs if cop]
@@ -40,7 +46,7 @@ def coverage(seeds=50):
         print(f"{policy} {changes}: {covered:.0%} cover; mean {np.mean(ratios):.4f} ± {error:.4f}")
 
 
-def brute(slots=2e10):
+def brute(slots=1e10):
     for policy, snr_db in [("max-link", 30), ("balance", 25)]:
         scenario = Scenario(snr_db=snr_db)
         rare, plain = simulate(scenario, policy, rare=True), simulate(scenario, policy, slots=slots)

@@ -104,7 +104,7 @@ class Trained:
             return None  # as it was loaded with the policy, it has no state to compare
         if self.learned or not isinstance(scenario, Scenario):
             if isinstance(scenario, Scenario) or not (self.learned and self.learned.fits(scenario)):
-                return f"was trained on the model {type(own).__name__}, with other state, sizes or actions"
+                return f"was trained on {type(own).__name__}, with other state, sizes or actions"
         elif cause := self._size_obstacle(scenario):
             return (
                 f"was trained for relays={own.relays}, buffer={own.buffer}, but this scenario "
