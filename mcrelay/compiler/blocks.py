@@ -2,7 +2,7 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class Blocks:
         self.memory = aligned_zeros((-(-count // self.width),), program.layout.dtype)
         """A record for each block of lanes."""
         self.lanes = len(self.memory) * self.width
-        self._inputs = ctypes.create_string_buffer(self.inputs(lambda table: table.ctypes.data))
+        self._inputs = ctypes.create_string_buffer(program.inputs.packed(self._values) + bytes(8))
         self._address, self._inputs_at = self.memory.ctypes.data, ctypes.addressof(self._inputs)
         self._rooms: dict[int, tuple[NDArray[np.uint8], int]] = {}
         self.notes: dict[str, NDArray[Any]] = {}
@@ -64,10 +64,6 @@ class Blocks:
             first = first_stream + index * _STREAMS_OF_A_PART
             numbers = np.arange(first, first + count, dtype=np.uint64)
             self[name] = np.array(first_words(np.full(1, seed, np.uint64), numbers))
-
-    def inputs(self, address_of: Callable[[NDArray[Any]], int]) -> bytes:
-        """As a kernel reads them."""
-        return self.program.inputs.packed(self._values, address_of) + bytes(8)
 
     def make_room_for_notes(self, steps: int) -> None:
         self.notes = {

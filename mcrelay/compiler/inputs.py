@@ -140,12 +140,12 @@ class Inputs:
                 return None
         return values
 
-    def packed(self, values: list[Any], address_of: Callable[[NDArray[Any]], int]) -> bytes:
+    def packed(self, values: list[Any]) -> bytes:
         formats = {BOOL: "i4x", INT: "i4x", WORD: "I4x", SINGLE: "f4x", DOUBLE: "d", POINTER: "Q"}
         numbers = []
         with np.errstate(over="ignore"):
             for index, kind in self._read:
                 is_array = kind is POINTER and isinstance(values[index], np.ndarray)
-                value = address_of(values[index]) if is_array else values[index]
+                value = values[index].ctypes.data if is_array else values[index]
                 numbers.append(np.dtype(kind.dtype).type(value).item())
         return struct.pack("=" + "".join(formats[kind] for _, kind in self._read), *numbers)

@@ -43,7 +43,6 @@ class Declarations:
         """What is left out of the block if nothing reads it."""
         self.notes: dict[str, tuple[Kind, tuple[int, ...]]] = {}
         self.capacities: dict[str, Input] = {}
-        self.calls_out = False
         self.uses: dict[str, str] = {}
         """Whether each metric is counted or recorded."""
         self.amounts: set[str] = set()
@@ -330,7 +329,6 @@ class Parts(Lanes):
             self.store(self.spread(self.cast(row, SINGLE)), place, room.name)
         call = f"call void {{0.name}}({{1}}, i32 {len(rows)}, i32 {self.width})"
         self.do(call, self.read(address, POINTER), room, changes=room.name)
-        self.declared.calls_out = True
         self.work += 20 * len(rows) * self.repeats
         return self.load(SINGLE, True, room)
 

@@ -7,18 +7,7 @@ from dataclasses import dataclass, replace
 
 from mcrelay.errors import SettingError
 from mcrelay.model.metrics import Estimate
-from mcrelay.settings import (
-    SEEDS,
-    Choice,
-    OrNone,
-    Real,
-    Settings,
-    Switch,
-    Text,
-    Whole,
-    checked,
-    setting,
-)
+from mcrelay.settings import SEEDS, OrNone, Real, Settings, Switch, Text, Whole, checked, setting
 
 ENGINE = 4
 """Raise it with any change to the counts that a seed gives: a run resumes only on its own."""
@@ -70,7 +59,6 @@ class Options(Settings):
     )
     rare: bool = setting(False, Switch(), "estimate rare events, by weighted ensembles")
     exact: bool = setting(False, Switch(), "solve the Markov chain in place of simulating")
-    device: str = setting("cpu", Choice(("cpu", "cuda")), "simulate on this; cuda is an NVIDIA GPU")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,13 +78,6 @@ class Options(Settings):
         for name in ("rare", "trace", "details", "precision"):
             if self.exact and getattr(self, name):
                 raise SettingError(name, getattr(self, name), "applies only to a simulation")
-        for name in ("rare", "trace", "details", "exact"):
-            if self.is_on_gpu and getattr(self, name):
-                raise SettingError(name, True, "cannot go with --device cuda")
-
-    @property
-    def is_on_gpu(self) -> bool:
-        return self.device == "cuda"
 
     @property
     def method(self) -> str:

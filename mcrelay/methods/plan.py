@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mcrelay.compiler.blocks import network_bytes
 from mcrelay.compiler.parts import TOTAL
-from mcrelay.errors import SettingError
+from mcrelay.errors import ModelError, SettingError
 from mcrelay.methods.deployment import Deployment
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options
@@ -20,7 +20,7 @@ from mcrelay.model.slot import Observer
 from mcrelay.progress import Progress
 
 _PILOTS = 128
-_FEWEST_REPLICAS, _MOST_REPLICAS, _MOST_ON_A_GPU = 256, 8192, 2**17
+_FEWEST_REPLICAS, _MOST_REPLICAS = 256, 8192
 _LIKELY_SLOTS = 2**28
 _USUAL_STATE_BYTES = 2**25  # each checkpoint writes all of it
 _MOST_STATE_BYTES = 2**30
@@ -105,20 +105,17 @@ def metrics_of_deployment(deployment: Deployment, options: Options) -> list[str]
     if min(options.replicas or 0, options.slots) > most:
         problem = f"must be at most {most:,} with this much state, to stay within 1 GiB"
         raise SettingError("replicas", options.replicas, problem)
-    if options.is_on_gpu and program.declared.calls_out:
-        problem = "takes only rules that keep to what a model may contain; see docs/models.md"
-        raise SettingError("device", "cuda", problem)
+    if TOTAL + "slots" in program.totals:
+        raise ModelError("the metric slots has the name of a part of a result; rename it")
     if not program.totals:  # as when every slot meets a fault before it counts anything
         Replicas(deployment, 1, options.seed).play(1)
     totals = {name.removeprefix(TOTAL): np.zeros(1) for name in program.totals}
     return list(deployment.model.estimate(totals | {"slots": np.ones(1)}, fewest=2))
 
 
-def _replica_count(replica_bytes: int, slots: int, warmup: int, is_on_gpu: bool) -> int:
+def _replica_count(replica_bytes: int, slots: int, warmup: int) -> int:
     """Enough for steady intervals, and more, for more cores, while their warm-up costs little."""
     most = min(_MOST_REPLICAS, _USUAL_STATE_BYTES // replica_bytes, slots // (64 * warmup or 1))
-    if is_on_gpu:  # where more replicas play side by side, and so warm up for nothing
-        most = min(_MOST_ON_A_GPU, 8 * _USUAL_STATE_BYTES // replica_bytes, slots // max(warmup, 1))
     return max(_FEWEST_REPLICAS, 1 << max(most.bit_length() - 1, 0))
 
 
@@ -159,8 +156,8 @@ def make_plan(deployment: Deployment, options: Options, progress: Progress) -> P
         may_split = not deployment.shortcut and options.replicas != 1
         memory, reached = find_settling(pilot, lengths, may_split, options.seed, progress)
         warmup = memory if options.warmup is None else options.warmup
-        size, wait = network_bytes(pilot.program), 2 * max(warmup, memory)
-        replicas = options.replicas or _replica_count(size, likely, wait, options.is_on_gpu)
+        size = network_bytes(pilot.program)
+        replicas = options.replicas or _replica_count(size, likely, 2 * max(warmup, memory))
         replicas = min(replicas, options.slots)
         length = options.slots // replicas
         # A short warm-up does no harm to replicas so long that it would be 1% of them.

@@ -19,6 +19,7 @@ from mcrelay.progress import Progress
 # A seed's streams: counted replicas take them from 0, and each other use has its own range.
 PILOT_STREAMS, TRAINING_STREAMS, PARTICLE_STREAMS = 2**40, 2**41, 2**42
 
+_SECONDS_A_TURN = 0.1  # Ctrl-C has to wait for a kernel to return
 _FIRST_TURN_WORK = 3e8  # some milliseconds
 _NOTE_BYTES_A_TURN = 2**23
 
@@ -37,8 +38,6 @@ def program_of(deployment: Deployment, observers: Sequence[slot.Observer] = ()) 
 
 
 class Replicas:
-    seconds_a_turn = 0.1  # Ctrl-C has to wait for a kernel to return
-
     def __init__(
         self,
         deployment: Deployment,
@@ -47,12 +46,10 @@ class Replicas:
         first_stream: int = 0,
         threads: int = 1,
         observers: Sequence[slot.Observer] = (),
-        width: int | None = None,
     ) -> None:
         self.count, self._chooser, self._seeds = count, deployment.chooser, (seed, first_stream)
-        request = _request(deployment, observers)
         self.blocks = Blocks(
-            **request, count=count, seed=seed, first_stream=first_stream, width=width
+            **_request(deployment, observers), count=count, seed=seed, first_stream=first_stream
         )
         self.program, self._has_observers = self.blocks.program, bool(observers)
         self.blocks.run(slot.start)
@@ -111,7 +108,7 @@ class Replicas:
         """Play so many slots in every replica. The observers' notes last until the next call."""
         began, notes = time.perf_counter(), self._play(steps)
         if steps >= self.turn:
-            in_time = steps * self.seconds_a_turn / max(time.perf_counter() - began, 1e-6)
+            in_time = steps * _SECONDS_A_TURN / max(time.perf_counter() - began, 1e-6)
             self.turn = min(1 + int(min(in_time, 16 * steps)), self.most_steps)
         return {name: each[:steps, ..., : self.count] for name, each in notes.items()}
 
@@ -123,17 +120,13 @@ class Replicas:
             self.play(now := min(left, self.turn))
             left -= now
 
-    def leads(self, span: int) -> NDArray[np.int64]:
-        """For each replica, a random number of slots below `span`.
+    def stagger(self, span: int, progress: Progress) -> None:
+        """Let each replica play a random number of slots below `span`.
 
         Replicas in step would all count the same part of any cycle. With this bell-shaped law,
         every phase of a cycle is about as likely, if the span holds three cycles or more.
         """
-        return (span * self._rng(2).beta(5, 5, self.count)).astype(np.int64)
-
-    def stagger(self, span: int, progress: Progress) -> None:
-        """Let each replica play its lead."""
-        leads = self.leads(span)
+        leads = (span * self._rng(2).beta(5, 5, self.count)).astype(np.int64)
         for bit in range(max(span - 1, 0).bit_length()):
             before = self.blocks.memory.view(np.uint8).copy()
             self.advance(2**bit, "warming up", progress)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from mcrelay.methods.deployment import Deployment, Notes
 from mcrelay.methods.findings import Findings
-from mcrelay.methods.gpu import GpuReplicas
 from mcrelay.methods.options import Options, Workers, next_check
 from mcrelay.methods.pilot import has_drifted
 from mcrelay.methods.plan import Plan, make_plan, observers_for
@@ -46,15 +45,11 @@ class Simulation:
         self._options, self._plan = options, plan
         self._observers = observers_for(deployment, options)
         layout = deployment, plan.replicas, options.seed
-        self._replicas: Replicas
-        if options.is_on_gpu:
-            self._replicas = GpuReplicas(*layout)
-        elif workers.executor:
-            self._replicas = RemoteReplicas(
-                deploy, *layout, workers, lambda: progress(*self._status)
-            )
-        else:
-            self._replicas = Replicas(*layout, threads=workers.threads, observers=self._observers)
+        self._replicas = (
+            RemoteReplicas(deploy, *layout, workers, lambda: progress(*self._status))
+            if workers.executor
+            else Replicas(*layout, threads=workers.threads, observers=self._observers)
+        )
         self._played = 0
         """Slots that each replica has played in lockstep, warm-up included."""
         self._is_precise = False

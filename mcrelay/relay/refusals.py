@@ -44,7 +44,6 @@ def interchangeable(policy: Runnable, scenario: Scenario) -> Groups:
 
 def _methods(options: Options) -> list[Support]:
     asked = [method for name, method in _BY_OPTION.items() if getattr(options, name)]
-    asked += [support.GPU] if options.is_on_gpu else []
     return [support.EXACT] if options.exact else [support.SIMULATION, *asked]
 
 

@@ -38,7 +38,6 @@ _STATES_AND_FILLS = (
 SIMULATION = Support("a simulation", (*_RELAY_MODELS, OWN), _EVERY_POLICY)
 TRACE = Support("--trace", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[BATCH]))
 DETAILS = Support("--details", _RELAY_MODELS, _EVERY_POLICY)
-GPU = Support("--device cuda", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[FRAME]))
 RARE = Support(
     "--rare", (*_RELAY_MODELS, OWN), (*_ONE_SLOT_AT_A_TIME, FORMS[FRAME]), settings=_EVERY_CHANNEL
 )
@@ -70,7 +69,7 @@ TRAINING = {
     ),
 }
 GYMNASIUM = Support("Gymnasium", (*_RELAY_MODELS, OWN))
-METHODS = (SIMULATION, TRACE, DETAILS, GPU, RARE, EXACT, *TRAINING.values(), GYMNASIUM)
+METHODS = (SIMULATION, TRACE, DETAILS, RARE, EXACT, *TRAINING.values(), GYMNASIUM)
 
 
 def kind_of(model: Model) -> str:

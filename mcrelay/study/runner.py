@@ -55,12 +55,6 @@ class Runner:
         self._study, self._output, self._workers, self._progress = study, output, workers, progress
         self._trainer, self._begin = trainer, begin or self._begin_on_a_model
         self._trace, self._save_at = None, 0.0
-        if isinstance(study, Results | Sweep) and study.options.is_on_gpu and not study.complete:
-            if workers.executor:
-                raise SettingError("device", "cuda", "cannot go with a cluster")
-            from mcrelay.compiler.cuda import driver  # imports LLVM
-
-            driver()  # so that no file is begun in vain
         if isinstance(study, Results):
             for name in ("rare", "trace", "details"):
                 if workers.executor and getattr(study.options, name):

@@ -35,7 +35,7 @@ def run(
     """Simulate several policies, by default those of the main job. Learners are trained first.
 
     `settings` are `slots`, `seed`, `replicas`, `warmup`, `trace`, `precision`, `precision_of`,
-    `rare`, `device` and any hyperparameters.
+    `rare` and any hyperparameters.
     Nothing is written unless `out` names a file.
     """
     kind_of(scenario)
