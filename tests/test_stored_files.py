@@ -51,6 +51,14 @@ def test_a_stored_policy_of_a_user_s_model_acts_as_it_did():
     assert abs(lost.value - 5.16e-4) <= 4 * math.sqrt(2) * standard_error(lost)
 
 
+def test_a_stored_policy_for_a_grid_acts_as_it_did():
+    policy = load_policy(FORMAT_2 / "grid.h5")
+    assert policy.varied == {"buffer": (1, 2)}
+    for member in policy.members:
+        best = solve(member.scenario, "optimal").waste.value
+        assert solve(member.scenario, policy).waste.value == pytest.approx(best)
+
+
 def test_stored_routes_show_and_act_as_they_did():
     path = FORMAT_1 / "route.h5"
     stored, shown = load(path), json.loads((FORMAT_1 / "route.json").read_text())

@@ -52,8 +52,13 @@ class Declarations:
         """The totals to which a float is added."""
 
 
+def _compiled_in(part: Any) -> set[str]:
+    kind: type = type(part)
+    return _compiled_into(kind)
+
+
 @functools.lru_cache
-def _compiled_in(kind: Any) -> set[str]:
+def _compiled_into(kind: Any) -> set[str]:
     sizes = {size for field in fields_of(kind).values() for size in field.sizes}
     return {size for size in sizes if isinstance(size, str)} | {*kind.compiled_for}
 
@@ -65,7 +70,7 @@ class _SizesOnly:
         self._part = part
 
     def __getattr__(self, name: str) -> Any:
-        if name in _compiled_in(self._part.__class__):
+        if name in _compiled_in(self._part):
             return getattr(self._part, name)
         return inspect.getattr_static(self._part, name).function(self)
 
@@ -162,7 +167,7 @@ class Parts(Lanes):
             self._check_may_see(member)
             place = live.places[name]
             return place.loaded(self) if isinstance(place, Row) else place, False
-        is_compiled_in = name in _compiled_in(type(part))
+        is_compiled_in = name in _compiled_in(part)
         if isinstance(member, Derived):
             given = derive(_derived, live.handle, member)
             if isinstance(given.value, NoStateError):
