@@ -194,6 +194,20 @@ class Model(Draws, Settings):
         raise NoStateError("only a network in play can count; see mcrelay.play")
 
 
+@functools.lru_cache
+def _drawing_as(kind: type, draws: type) -> Any:
+    """`draws` comes after the user's class, as `Model` did, so that their overrides still hold."""
+    return type(kind.__name__, (kind, draws), {"single_precision": False}, in_play=True)
+
+
+def with_other_draws(model: Model, draws: type) -> Any:
+    """A copy in double precision, whose draws are those of this subclass of `Model`."""
+    kind: type = type(model)
+    copy = object.__new__(_drawing_as(kind, draws))
+    vars(copy).update(vars(model))
+    return copy
+
+
 def check_cost(model: Model, metrics: list[str]) -> None:
     if model.cost and model.cost not in metrics:
         problem = f"is {model.cost!r}, but the metrics are {', '.join(metrics)}"

@@ -4,7 +4,6 @@ The tape lists the branch taken at each draw. After a play it is turned like an 
 draw that has another branch takes that one, and the draws after it start again from their first.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from numpy import uint32
 from mcrelay.methods.deployment import NO_ACTION, AnyAllowed
 from mcrelay.model import slot
 from mcrelay.model.fields import state
-from mcrelay.model.model import Model
+from mcrelay.model.model import Model, with_other_draws
 from mcrelay.model.part import check_chance, check_count, checked_total
 
 REFUSAL = "NotImplementedError: "
@@ -103,17 +102,8 @@ class Taped(Model, in_play=True):
         return 0
 
 
-@functools.lru_cache
-def _taped_class(kind: type) -> Any:
-    """`Taped` comes after the user's class, as `Model` did, so that their overrides still hold."""
-    return type(kind.__name__, (kind, Taped), {"single_precision": False}, in_play=True)
-
-
 def taped(model: Model) -> Taped:
-    kind: type = type(model)
-    copy = object.__new__(_taped_class(kind))
-    vars(copy).update(vars(model))
-    return copy
+    return with_other_draws(model, Taped)
 
 
 class EachAllowed(slot.Chooser):

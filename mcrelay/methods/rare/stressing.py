@@ -5,7 +5,6 @@ towards an end, with the density (1 + s) / (1 + s u)² at a distance u. The stre
 mixture of the patterns. That density has no edge, beyond which events would go unseen.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +14,7 @@ from numpy import float32
 from mcrelay.kernels.words import LOG_2
 from mcrelay.model.fading_laws import along
 from mcrelay.model.fields import drawn, state
-from mcrelay.model.model import Model
+from mcrelay.model.model import Model, with_other_draws
 from mcrelay.model.part import checked_total
 
 _SCALES = tuple(2.0**depth for depth in (2, 5, 8, 12, 16, 22, 30, 38))
@@ -92,13 +91,5 @@ class Stressed(Model, in_play=True):
         return 1 - min(_MOST_SHARE * ratio, 1.0)
 
 
-@functools.lru_cache
-def _stressed_class(kind: type) -> Any:
-    return type(kind.__name__, (kind, Stressed), {"single_precision": False}, in_play=True)
-
-
 def stressed(model: Model) -> Stressed:
-    kind: type = type(model)
-    copy = object.__new__(_stressed_class(kind))
-    vars(copy).update(vars(model))
-    return copy
+    return with_other_draws(model, Stressed)
