@@ -135,9 +135,8 @@ def test_the_commands_take_a_learner(cli):
     shutil.copy(HARVEST, "harvest.py")
     named = "--model harvest.py:Harvesting --episodes 300"
     assert "Lost  " in cli(f"train {named} --learner dql --out p.h5")[1]
-    assert (
-        cli("plot p.h5 --out curve.svg")[0] == cli("plot p.h5 --kind policy --out map.svg")[0] == 0
-    )
+    assert cli("plot p.h5 --out curve.svg")[0] == 0
+    assert cli("plot p.h5 --kind policy --out map.svg")[0] == 0
     words = f"run {named} --policy dql p.h5 random --train-seeds 2 --arrival 0.45 --slots 1e5"
     status, shown, _ = cli(f"{words} --threads 1 --json")
     fresh, saved, random = shown["results"]
@@ -146,5 +145,5 @@ def test_the_commands_take_a_learner(cli):
     )
     assert "arrival 0.4 (here 0.45)" in saved["notes"][0]
     model = runpy.run_path("harvest.py")["Harvesting"]()
-    study = mcrelay.sweep(model, "dql", {"relays": [1, 2]}, episodes=5, slots=1e4, out="s.h5")
+    study = mcrelay.sweep(model, "dql", {"arrival": [0.1, 0.2]}, episodes=5, slots=1e4, out="s.h5")
     assert str(mcrelay.load("s.h5")) == str(study)

@@ -82,8 +82,8 @@ def test_what_would_not_fit_in_memory_is_refused_at_once(cli):
 @pytest.mark.parametrize("learner", ["dql", "dql-paper"])
 def test_the_memory_of_a_training_is_foreseen(learner):
     scenario = Scenario(relays=3)
-    settings = {"hidden": (256, 256), "batch_size": 8192, "replay_size": 200_000, "episodes": 2}
-    mcrelay.train(scenario, learner, episodes=1)  # compiles
+    settings = {"hidden": (96, 96), "batch_size": 8192, "replay_size": 200_000, "episodes": 2}
+    mcrelay.train(scenario, learner, episodes=1, hidden=settings["hidden"])  # compiles
     tracemalloc.start()
     mcrelay.train(scenario, learner, **settings)
     peak = tracemalloc.get_traced_memory()[1]

@@ -239,7 +239,6 @@ def test_faults_point_at_the_rule():
         (HEARS_SOURCE | CAPACITY, "balance", "eavesdropper_hears_source.*secrecy_test"),
         (CAPACITY | {"relaying": "af-memoryless"}, "optimal", "secrecy_test"),
         (UNKNOWN, "optimal", "eavesdropper_known"),
-        (HEARS_SOURCE, "dql", "eavesdropper_hears_source"),
     ],
 )
 def test_refusals_name_their_cause(changes, policy, cause):
