@@ -1,9 +1,10 @@
 """What the user sees during long work, and how Ctrl-C stops it."""
 
+import contextlib
 import json
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcrelay.progress import Progress, Stop
@@ -44,7 +45,8 @@ class _Bar:
             self._bar.close()
 
 
-def _announce_compiling(bar: _Bar) -> None:
+@contextlib.contextmanager
+def _announcing_compilation(bar: _Bar) -> Iterator[None]:
     from mcrelay.compiler import cache
 
     def announce() -> None:
@@ -53,6 +55,10 @@ def _announce_compiling(bar: _Bar) -> None:
         say("Compiling kernels. This takes some seconds, and is kept for later runs.")
 
     cache.LISTENERS[:] = [announce]
+    try:
+        yield
+    finally:
+        cache.LISTENERS.clear()
 
 
 def supervise(work: Callable[[Progress], None]) -> bool:
@@ -71,8 +77,8 @@ def supervise(work: Callable[[Progress], None]) -> bool:
 
     def attempt() -> None:
         try:
-            _announce_compiling(bar)
-            work(progress)
+            with _announcing_compilation(bar):
+                work(progress)
         except BaseException as failure:
             failures.append(failure)
         has_ended.set()
