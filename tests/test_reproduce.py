@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from known import changed
 
@@ -16,15 +17,16 @@ from mcrelay.paper.folder import Request, new_folder
 from mcrelay.paper.measuring import Measurements, summarise
 from mcrelay.paper.plan import FULL, PAPER, QUICK, VARIANTS, Experiment
 from mcrelay.paper.report import Report
-from mcrelay.paper.rules import Verdict, about, below, envelope, falling
+from mcrelay.paper.rules import Verdict, about, below, falling, median
 from mcrelay.study import task
 
-HOLDS, FAILS, UNRESOLVED = Verdict
+HOLDS, FAILS, DIFFER, UNRESOLVED = Verdict
 TINY = Experiment(
     axes={"snr_db": (30, 50), "secrecy_rate": (0.1,), "relays": (3,), "buffer": (3,)},
     train_seeds=2,
     slots=100_000,
-    our_dql_slots=10_000,
+    precision=0.1,
+    check_slots=50_000,
     jam_lengths=(100, 1000),
     episodes=1500,
 )
@@ -53,33 +55,45 @@ def no_events(bound):
     ],
 )
 def test_only_intervals_that_do_not_meet_decide(smaller, larger, verdict):
-    assert below(smaller, larger) == verdict
+    assert below([smaller], [larger]) == verdict
 
 
 def test_a_margin_and_a_level_need_the_whole_interval():
-    assert [below(near(0.1), near(0.1 * n), times=3) for n in (2, 3, 4)] == [
+    assert [below([near(0.1)], [near(0.1 * n)], times=3) for n in (2, 3, 4)] == [
         FAILS,
         UNRESOLVED,
         HOLDS,
     ]
     levels = [near(2e-4), near(3e-4), near(1e-3), no_events(1e-6), no_events(1e-4)]
-    verdicts = [about(level, 1e-4, factor=3) for level in levels]
+    verdicts = [about([level], 1e-4, factor=3) for level in levels]
     assert verdicts == [HOLDS, UNRESOLVED, FAILS, FAILS, UNRESOLVED]
 
 
 def test_a_trend_needs_every_step_and_fails_on_a_slow_rise():
-    assert falling([near(0.1), near(0.01), no_events(1e-6)]) == HOLDS
-    assert falling([near(0.1), no_events(1e-6), no_events(1e-7)]) == UNRESOLVED
-    assert falling([near(0.1), near(0.115), near(0.13)]) == FAILS
-    assert falling([near(0.1)]) == UNRESOLVED
+    assert falling([[near(0.1)], [near(0.01)], [no_events(1e-6)]]) == HOLDS
+    assert falling([[near(0.1)], [no_events(1e-6)], [no_events(1e-7)]]) == UNRESOLVED
+    assert falling([[near(0.1)], [near(0.115)], [near(0.13)]]) == FAILS
+    assert falling([[near(0.1)]]) == UNRESOLVED
 
 
-def test_one_odd_training_keeps_a_claim_from_holding():
+def test_one_odd_training_blocks_a_claim_only_among_few():
     trainings = [near(1e-6), near(2e-6), near(0.5)]
-    assert envelope(trainings) == Estimate(2e-6, trainings[0].low, trainings[2].high)
-    assert below(envelope(trainings[:2]), near(1e-3)) == HOLDS
-    assert below(envelope(trainings), near(1e-3)) == UNRESOLVED
-    assert envelope([*trainings, None]) is None
+    assert median(trainings) == Estimate(2e-6, trainings[0].low, trainings[2].high)
+    assert below(trainings, [near(1e-3)]) == DIFFER
+    assert below([*trainings[:2] * 4, near(0.5)], [near(1e-3)]) == HOLDS
+    assert below([*trainings[:2] * 4, near(0.5)][1:], [near(1e-3)]) == DIFFER
+    assert median([*trainings, None]) is None
+
+
+def test_overlapping_sets_of_trainings_are_told_apart_by_rank_and_seldom_by_chance():
+    rng = np.random.default_rng(0)
+
+    def trainings(decades):
+        return [near(10**exponent) for exponent in rng.normal(decades - 6, 1, 9)]
+
+    alike = [below(trainings(0), trainings(0)) for _ in range(200)]
+    assert alike.count(DIFFER) >= 200 * 0.95 - 3 * (200 * 0.95 * 0.05) ** 0.5
+    assert [below(trainings(0), trainings(2)) for _ in range(20)].count(HOLDS) >= 16
 
 
 @pytest.mark.parametrize("plan", [FULL, QUICK])
@@ -168,19 +182,25 @@ def test_an_interrupted_reproduction_resumes_and_trains_nothing_twice(cli, monke
     monkeypatch.setattr(measuring.Measuring, "_try_variants", try_variants)
     status, document, err = cli("reproduce --resume paper --threads 1 --json")
     assert status == 0 and "CPU time" in err
-    assert len(trainings) == len(set(trainings)) == 2 * (2 + 2 + 1)
+    assert len(trainings) == len(set(trainings)) == 3 * (2 + 2 + 1)
     assert {seed for *_, seed in trainings} == {7, 8}
     assert document == json.loads(Path("paper/verdicts.json").read_text())
     assert "not about the paper's full recipe" in document["notes"][0]
-    assert len(document["pictures"]) == 5
+    assert len(document["pictures"]) == 6
     assert all(Path(path).read_bytes().startswith(b"\x89PNG") for path in document["pictures"])
 
     # At 50 dB, a policy that learns to avoid leaks has outages where max-link has none.
     lead = next(claim for claim in document["claims"] if "max-link" in claim["claim"])
-    assert [check["verdict"] for check in [lead, *lead["checks"]]] == ["fails"] * 5
-    alone = mcrelay.simulate(mcrelay.Scenario(snr_db=50), "max-link", slots=TINY.slots, seed=7)
+    assert [check["verdict"] for check in [lead, *lead["checks"][:4]]] == ["fails"] * 5
+    aims = {"auto": True, "precision_of": ["waste", "cop"], "slots": TINY.slots, "seed": 7}
+    alone = mcrelay.simulate(mcrelay.Scenario(snr_db=50), "max-link", **aims)
     assert lead["points"][-1]["max-link"]["sop"] == dataclasses.asdict(alone.sop)
-    assert alone.cop.value == 0 < lead["points"][-1]["max-link"]["cop"]["high"]
+
+    # An eavesdropper that gains nothing from the power hears almost nothing there.
+    fixed = lead["checks"][-1]
+    assert fixed["retrained"] and fixed["eavesdropper_snr_db"] == 35
+    assert fixed["points"][0] == lead["points"][0]
+    assert fixed["points"][-1]["max-link"]["waste"]["high"] < alone.waste.low / 10
 
 
 def test_overwriting_clears_old_results_and_nothing_else():

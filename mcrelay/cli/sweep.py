@@ -13,8 +13,8 @@ from mcrelay.results.axes import describe_axes, named_axes
 
 def add_flags(parser: Parser) -> None:
     add_vary(parser, "a setting or hyperparameter, and its values or start:step:stop; may repeat")
-    run.add_shared_flags(parser, set(Options.names()) - {"trace"})
-    parser.elsewhere = {flag("trace"): "`run`"}
+    run.add_shared_flags(parser, set(Options.names()) - {"trace", "ranking"})
+    parser.elsewhere = dict.fromkeys(map(flag, ["trace", "ranking", "no_ranking"]), "`run`")
 
 
 def main(arguments: dict[str, Any], command: str) -> int:

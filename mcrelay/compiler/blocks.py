@@ -59,10 +59,13 @@ class Blocks:
         self.make_room_for_notes(1)
         for name, given in program.declared.starts.items():
             self.memory[name] = self._values[given.index][..., None]
-        streams = [name for name in program.layout.fields if name.split(".")[-1] == "_stream"]
+        self.start_streams(seed, first_stream)
+
+    def start_streams(self, seed: int, first_stream: int) -> None:
+        streams = [name for name in self.program.layout.fields if name.split(".")[-1] == "_stream"]
         for index, name in enumerate(streams):
             first = first_stream + index * _STREAMS_OF_A_PART
-            numbers = np.arange(first, first + count, dtype=np.uint64)
+            numbers = np.arange(first, first + self.count, dtype=np.uint64)
             self[name] = np.array(first_words(np.full(1, seed, np.uint64), numbers))
 
     def make_room_for_notes(self, steps: int) -> None:

@@ -49,7 +49,7 @@ def _default_x(entries: Sequence[Entry], fields_in_sheets: Sequence[str]) -> str
 def _default_y(entries: Sequence[Entry], metrics_in_sheets: Sequence[str]) -> str:
     """The metric that a sheet or --precision names, or else the first with events to show."""
     options = [getattr(entry.source.content, "options", None) for entry in entries]
-    asked = [each.precision_of for each in options if each and each.precision]
+    asked = [each.targets[0] for each in options if each and each.precision]
     if named := [*metrics_in_sheets, *asked]:
         return named[0]
     metrics = metrics_of(entry.result for entry in entries)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings:
     stop: str = "unfinished"
+    method: str = "monte-carlo"
     slots: int = 0
     values: dict[str, Any] = field(default_factory=dict)
     """An `Estimate` for each metric, or None; and whatever else was measured."""

@@ -113,9 +113,13 @@ def metrics_of_deployment(deployment: Deployment, options: Options) -> list[str]
     return list(deployment.model.estimate(totals | {"slots": np.ones(1)}, fewest=2))
 
 
-def _replica_count(replica_bytes: int, slots: int, warmup: int) -> int:
-    """Enough for steady intervals, and more, for more cores, while their warm-up costs little."""
-    most = min(_MOST_REPLICAS, _USUAL_STATE_BYTES // replica_bytes, slots // (64 * warmup or 1))
+def _replica_count(replica_bytes: int, slots: int, warmup: int, shortest: int) -> int:
+    """Enough for steady intervals, and more, for more cores, while their warm-up costs little.
+
+    Policies that settle about as fast get the same number, and so the same fading.
+    """
+    affordable = slots // max(512 * shortest, 64 * warmup)
+    most = min(_MOST_REPLICAS, _USUAL_STATE_BYTES // replica_bytes, affordable)
     return max(_FEWEST_REPLICAS, 1 << max(most.bit_length() - 1, 0))
 
 
@@ -157,7 +161,7 @@ def make_plan(deployment: Deployment, options: Options, progress: Progress) -> P
         memory, reached = find_settling(pilot, lengths, may_split, options.seed, progress)
         warmup = memory if options.warmup is None else options.warmup
         size = network_bytes(pilot.program)
-        replicas = options.replicas or _replica_count(size, likely, 2 * max(warmup, memory))
+        replicas = options.replicas or _replica_count(size, likely, max(warmup, memory), shortest)
         replicas = min(replicas, options.slots)
         length = options.slots // replicas
         # A short warm-up does no harm to replicas so long that it would be 1% of them.

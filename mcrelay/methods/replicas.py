@@ -16,8 +16,8 @@ from mcrelay.methods.deployment import Agent, Deployment, Notes, Start
 from mcrelay.model import slot
 from mcrelay.progress import Progress
 
-# A seed's streams: counted replicas take them from 0, and each other use has its own range.
-PILOT_STREAMS, TRAINING_STREAMS, PARTICLE_STREAMS = 2**40, 2**41, 2**42
+# A seed's streams: a run's replicas start on those from 0, and each other use has its own range.
+PILOT_STREAMS, TRAINING_STREAMS, PARTICLE_STREAMS, WARMED_STREAMS = 2**40, 2**41, 2**42, 2**43
 
 _SECONDS_A_TURN = 0.1  # Ctrl-C has to wait for a kernel to return
 _FIRST_TURN_WORK = 3e8  # some milliseconds

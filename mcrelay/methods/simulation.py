@@ -13,7 +13,7 @@ from mcrelay.methods.options import Options, Workers, next_check
 from mcrelay.methods.pilot import has_drifted
 from mcrelay.methods.plan import Plan, make_plan, observers_for
 from mcrelay.methods.remote import RemoteReplicas
-from mcrelay.methods.replicas import Replicas
+from mcrelay.methods.replicas import WARMED_STREAMS, Replicas
 from mcrelay.methods.witnesses import contradicted, overlaps
 from mcrelay.model.metrics import ZERO, Estimate
 from mcrelay.progress import Progress
@@ -52,7 +52,7 @@ class Simulation:
         )
         self._played = 0
         """Slots that each replica has played in lockstep, warm-up included."""
-        self._is_precise = False
+        self._early_stop: str | None = None
         self._names = ["slots", *self._replicas.blocks.totals()]
         self._follower = deployment.follower if options.details else None
         self._pooled = self._follower.pooled(None) if self._follower else {}
@@ -87,8 +87,8 @@ class Simulation:
 
     @property
     def _stop(self) -> str:
-        if self._is_precise:
-            return "precision"
+        if self._early_stop:
+            return self._early_stop
         return "slots" if self._counted == self._options.slots else "unfinished"
 
     def run(self, progress: Progress, sink: TraceSink | None = None) -> None:
@@ -103,13 +103,17 @@ class Simulation:
                 progress(*self._status)
             if not self._steps:
                 replicas.blocks.clear_totals()
+                if plan.warmup:  # so policies count the same fading, whatever their warm-ups
+                    replicas.blocks.start_streams(options.seed, WARMED_STREAMS)
             while self._stop == "unfinished":
                 check = next_check(self._steps, first_check) if options.precision else options.slots
                 mark = max(plan.memory, 1 << self._steps.bit_length())
                 self._count_a_turn(min(replicas.turn, min(check, mark) - self._steps), sink)
                 if self._steps == mark:
                     self._marks = np.stack([self._marks[1], self._mark()])
-                self._is_precise = self._steps == check and options.is_precise(self._estimates())
+                if options.precision and self._steps == check:
+                    known = self._estimates() | dict.fromkeys(self._deployment.impossible, ZERO)
+                    self._early_stop = options.early_stop(known, self._counted)
                 progress(*self._status)
 
     def _count_a_turn(self, most: int, sink: TraceSink | None) -> None:

@@ -13,6 +13,13 @@ class Estimate:
     low: float | None
     high: float | None
 
+    @property
+    def margin(self) -> float:
+        """The interval's wider side."""
+        if self.low is None or self.high is None:
+            return math.inf
+        return max(self.value - self.low, self.high - self.value)
+
     def map(self, monotone: Callable[[float], float]) -> "Estimate":
         if self.low is None or self.high is None:
             return Estimate(monotone(self.value), None, None)

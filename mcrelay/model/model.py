@@ -159,10 +159,14 @@ class Model(Draws, Settings):
         records = {RECORDS.format(name) for name in totals}
         estimates = {}
         for name in [name for name in totals if name != "slots" and name not in records]:
-            sizes = totals.get(RECORDS.format(name), totals["slots"])
-            estimate = mean_amount(totals[name], sizes, fewest)
+            estimate = mean_amount(*self._terms(name, totals), fewest)
             estimates[name] = estimate and self.metrics.get(name, Metric()).clip(estimate)
         return estimates
+
+    def _terms(self, name: str, totals: Totals) -> tuple[NDArray[Any], NDArray[Any]]:
+        """For each unit, the two totals whose ratio the metric is, or zeros over slots."""
+        amounts = totals.get(name, 0 * totals["slots"])
+        return amounts, totals.get(RECORDS.format(name), totals["slots"])
 
     def explain(self, values: Mapping[str, Any]) -> list[str]:
         """Why those metrics have no value that have none."""

@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mcrelay.model.metrics import Estimate
 from mcrelay.paper.plan import DQL, PAPER, TQL, Experiment
-from mcrelay.paper.rules import Verdict, about, below, everywhere, falling, somewhere
+from mcrelay.paper.rules import Sample, Verdict, about, below, everywhere, falling, somewhere
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.studies import Result
 
 Readings = Mapping[tuple[Scenario, str], Result]
 """Each policy's result at each point of the figures."""
-Curve = Sequence[Estimate | None]
+Curve = Sequence[Sample]
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,12 @@ class Claim:
         return everywhere(filter(None, self.steps(*curves)))
 
     def curves(self, plan: Experiment, readings: Readings) -> list[Curve]:
+        def sample(result: Result | None) -> Sample:
+            parts = result.trainings or [result] if result else [None]
+            return [getattr(part, self.metric, None) for part in parts]
+
         return [
-            [getattr(readings.get((at, policy)), self.metric, None) for at in self.scenarios(plan)]
+            [sample(readings.get((at, policy))) for at in self.scenarios(plan)]
             for policy in self.policies
         ]
 
@@ -68,7 +71,7 @@ class Level(Claim):
         return [PAPER]
 
     def steps(self, *curves: Curve) -> list[Verdict | None]:
-        return [about(estimate, self.target, self.factor) for estimate in curves[0]]
+        return [about(sample, self.target, self.factor) for sample in curves[0]]
 
 
 @dataclass(frozen=True)
@@ -136,10 +139,12 @@ class Finding:
     claim: Claim
     verdict: Verdict
     variants: dict[str, dict[Any, Verdict]]
-    """The verdict with each other value of each setting in `VARIANTS`."""
+    """The verdict with each other value of each setting that was checked."""
 
     def depends_on(self, setting: str) -> bool:
-        return any(verdict != self.verdict for verdict in self.variants[setting].values())
+        """A check that was too coarse to decide shows no dependence."""
+        others = self.variants[setting].values()
+        return any(each not in (self.verdict, Verdict.IMPRECISE) for each in others)
 
 
 def judge(

@@ -13,8 +13,18 @@ from matplotlib.figure import Figure
 from mcrelay.figures.curves import Curve, Point
 from mcrelay.figures.plot import plot
 from mcrelay.figures.saving import save
+from mcrelay.paper.claims import Readings
 from mcrelay.paper.measuring import Measurements
-from mcrelay.paper.plan import DQL, LEARNERS, OUR_DQL, PAPER, POLICIES, TQL, Experiment
+from mcrelay.paper.plan import (
+    DQL,
+    FIXED_EAVESDROPPER,
+    LEARNERS,
+    OUR_DQL,
+    PAPER,
+    POLICIES,
+    TQL,
+    Experiment,
+)
 from mcrelay.relay.learners.catalogue import never_leaks
 from mcrelay.results.studies import Result
 from mcrelay.results.wording import shared_settings
@@ -47,6 +57,43 @@ def _finish(figure: Figure, plan: Experiment, sentences: Sequence[str]) -> Figur
     return figure
 
 
+def _figure(
+    plan: Experiment,
+    readings: Readings,
+    panels: Sequence[tuple[str, str, str]],
+    policies: Sequence[str],
+    *remarks: str,
+) -> Figure:
+    """Each panel has a title, an axis and a metric."""
+    rows = 2 if len(panels) > 3 else 1
+    figure, places = _new_figure(rows, len(panels) // rows)
+    points = []
+    for ax, (title, axis, metric) in zip(places, panels, strict=True):
+        results = [
+            dataclasses.replace(readings[at, name], scenario=at)
+            for name in policies
+            for at in plan.scenarios(axis)
+        ]
+        if any(getattr(result, metric) for result in results):
+            plot(results, x=axis, y=metric, ax=ax)
+        points += [getattr(result, metric) for result in results]
+        ax.set_xticks(plan.axes[axis])
+        ax.set_title(title, fontsize=10)
+    sentences = [
+        f"Unless varied: secrecy rate {PAPER.secrecy_rate:g},",
+        *shared_settings([PAPER]),
+        *remarks,
+        f"{DQL} and {TQL}: the median of {plan.train_seeds} trainings at each point, with its",
+        f"interval. {OUR_DQL} (one training) and baselines: 95% intervals.",
+    ]
+    if any(point and point.high and not point.value for point in points):
+        sentences.append("Arrows: no events (in the median training), so an upper bound.")
+    if any(metric == "sop" for _, _, metric in panels):
+        safe = " and ".join(name for name in policies if never_leaks(name, PAPER))
+        sentences.append(f"By construction, SOP is 0 for {safe}.")
+    return _finish(figure, plan, sentences)
+
+
 def _paper_figure(
     plan: Experiment,
     measured: Measurements,
@@ -55,26 +102,19 @@ def _paper_figure(
     policies: Sequence[str],
 ) -> Figure:
     """COP along the first of `axes` and SOP along the second, then the waste along each."""
-    distinct = list(dict.fromkeys(axes))
-    panels = [(axes[0], "cop"), (axes[1], "sop"), *[(axis, "waste") for axis in distinct]]
-    figure, places = _new_figure(len(distinct), len(panels) // len(distinct))
-    titles = [f"Figure {number}a: COP", f"Figure {number}b: SOP", *["Waste"] * len(distinct)]
-    for ax, (axis, metric), title in zip(places, panels, titles, strict=True):
-        results = [measured.readings[at, name] for name in policies for at in plan.scenarios(axis)]
-        if any(getattr(result, metric) for result in results):
-            plot(results, x=axis, y=metric, ax=ax)
-        ax.set_xticks(plan.axes[axis])
-        ax.set_title(title, fontsize=10)
-    sentences = [
-        f"Unless varied: secrecy rate {PAPER.secrecy_rate:g},",
-        *shared_settings([PAPER]),
-        f"{DQL} and {TQL}: the median of {plan.train_seeds} trainings at each point, with bars",
-        f"that span their 95% intervals. {OUR_DQL} (one training) and baselines: 95% intervals.",
-        "Arrows: no events (in the median training), so an upper bound.",
-        "By construction, SOP is 0 for "
-        f"{' and '.join(name for name in policies if never_leaks(name, PAPER))}.",
+    panels = [
+        (f"Figure {number}a: COP", axes[0], "cop"),
+        (f"Figure {number}b: SOP", axes[1], "sop"),
     ]
-    return _finish(figure, plan, sentences)
+    panels += [("Waste", axis, "waste") for axis in dict.fromkeys(axes)]
+    return _figure(plan, measured.readings, panels, policies)
+
+
+def _fixed_eavesdropper_figure(plan: Experiment, measured: Measurements) -> Figure:
+    ((setting, value),) = FIXED_EAVESDROPPER.items()
+    panels = [("COP", "snr_db", "cop"), ("Waste", "snr_db", "waste")]
+    remark = f"The eavesdropper's mean SNR stays at {value:g} dB."
+    return _figure(plan, measured.variants[setting][value], panels, POLICIES, remark)
 
 
 def _waste_over(length: int, result: Result) -> Point:
@@ -110,6 +150,7 @@ def save_figures(plan: Experiment, measured: Measurements, folder: Path) -> list
         "figure-8": _paper_figure(plan, measured, 8, ("relays", "relays"), LEARNERS),
         "figure-9": _paper_figure(plan, measured, 9, ("buffer", "buffer"), LEARNERS),
         "figure-10": _paper_figure(plan, measured, 10, ("snr_db", "secrecy_rate"), POLICIES),
+        "fixed-eavesdropper": _fixed_eavesdropper_figure(plan, measured),
         "jam": _jam_figure(plan, measured),
     }
     paths = [folder / f"{name}.png" for name in figures]

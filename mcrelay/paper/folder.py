@@ -14,7 +14,7 @@ from mcrelay.storage.output import OutputFile, writing
 _REQUEST = "reproduce.json"
 _OWN_FILES = (
     *[f"results/{kind}-*.h5" for kind in ("points", "check", "jam")],
-    *["figure-*.png", "jam.png", "verdicts.txt", "verdicts.json"],
+    *["figure-*.png", "jam.png", "fixed-eavesdropper.png", "verdicts.txt", "verdicts.json"],
 )
 
 

@@ -9,8 +9,18 @@ from typing import Any, NamedTuple
 
 from mcrelay.methods.options import Workers
 from mcrelay.paper.claims import Readings, policies_judged
-from mcrelay.paper.plan import DQL, OUR_DQL, PAPER, POLICIES, TQL, VARIANTS, Experiment
-from mcrelay.paper.rules import envelope
+from mcrelay.paper.plan import (
+    DQL,
+    FIXED_EAVESDROPPER,
+    OUR_DQL,
+    PAPER,
+    POLICIES,
+    TARGETS,
+    TQL,
+    VARIANTS,
+    Experiment,
+)
+from mcrelay.paper.rules import median
 from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import BASELINES
 from mcrelay.relay.metrics import METRICS
@@ -29,20 +39,20 @@ _JAM_REPLICAS = 128
 class Measurements:
     readings: dict[tuple[Scenario, str], Result] = field(default_factory=dict)
     variants: dict[str, dict[Any, Readings]] = field(default_factory=dict)
-    """For each other value of each setting in `VARIANTS`, keyed like `readings`."""
+    """For each other value of each setting that is checked, keyed like `readings`."""
     jam: dict[int, list[Result]] = field(default_factory=dict)
     """By replica length."""
 
 
 def summarise(trainings: Sequence[Result]) -> Result:
-    """One result for all of a policy's trainings: see `envelope`."""
+    """One result for all of a policy's trainings: see `median`."""
     metrics: dict[str, Any] = {
-        name: envelope([getattr(each, name) for each in trainings]) for name in METRICS
+        name: median([getattr(each, name) for each in trainings]) for name in METRICS
     }
     return dataclasses.replace(
         trainings[0],
         slots=sum(each.slots for each in trainings),
-        settled=all(each.settled for each in trainings),
+        settled=all(each.settled is not False for each in trainings),
         trainings=tuple(trainings) if len(trainings) > 1 else (),
         notes=tuple(dict.fromkeys(note for each in trainings for note in each.notes)),
         point={},
@@ -86,6 +96,7 @@ class Measuring:
     def run(self) -> Measurements:
         self._train_at_each_point()
         self._try_variants()
+        self._fix_the_eavesdropper()
         self._let_buffers_jam()
         return self._made
 
@@ -112,25 +123,43 @@ class Measuring:
             Runner(new, output, self.workers, progress).start()
             return new
 
+    def _curves(
+        self, name: str, share: _Share, scenario: Scenario, axis: str
+    ) -> dict[tuple[Scenario, str], Result]:
+        """Every policy, trained at each point of one axis, and keyed as in the paper's reading."""
+        plan, values, readings = self.plan, self.plan.unshared_axes()[axis], {}
+        settings: dict[str, Any] = {"auto": True, "precision": plan.precision, "slots": plan.slots}
+        settings |= {"episodes": plan.episodes} if plan.episodes else {}
+        trained_once = share.own // (1 + plan.train_seeds)
+        first = share._replace(own=share.own - trained_once)
+        second = share._replace(before=share.before + first.own, own=trained_once)
+        for group, part, policies, seeds in (
+            ("paper", first, [DQL, TQL, *BASELINES], plan.train_seeds),
+            ("dql", second, [OUR_DQL], 1),
+        ):
+            how = f"{name}-{group}", part, scenario, policies, {axis: values}
+            for result in self._sweep(
+                *how, train_seeds=seeds, precision_of=TARGETS[axis], **settings
+            ):
+                place = dataclasses.replace(PAPER, **result.point)
+                readings[place, result.policy] = summarise(result.trainings or [result])
+        return readings
+
     def _train_at_each_point(self) -> None:
-        plan, axes = self.plan, self.plan.unshared_axes()
-        groups: dict[str, tuple[list[str], dict[str, Any]]] = {
-            "paper": (
-                [DQL, TQL, *BASELINES],
-                {"slots": plan.slots, "train_seeds": plan.train_seeds},
-            ),
-            "dql": ([OUR_DQL], {"slots": plan.our_dql_slots}),
-        }
-        shortened = {"episodes": plan.episodes} if plan.episodes else {}
-        counts = [0, *itertools.accumulate(map(len, axes.values()))]
-        for step, (group, (policies, settings)) in enumerate(groups.items(), 1):
-            activity = f"step {step} of 4, training {' and '.join(policies[:2])}"
-            for (axis, values), before in zip(axes.items(), counts, strict=False):
-                share = _Share(activity, before, len(values), counts[-1])
-                name, own = f"points-{axis}-{group}", settings | shortened
-                for result in self._sweep(name, share, PAPER, policies, {axis: values}, **own):
-                    summary = summarise(result.trainings or [result])
-                    self._made.readings[result.scenario, result.policy] = summary
+        axes = self.plan.unshared_axes()
+        sizes = [len(values) * (1 + self.plan.train_seeds) for values in axes.values()]
+        for index, axis in enumerate(axes):
+            share = _Share("step 1 of 4, the figures", sum(sizes[:index]), sizes[index], sum(sizes))
+            self._made.readings |= self._curves(f"points-{axis}", share, PAPER, axis)
+
+    def _fix_the_eavesdropper(self) -> None:
+        """At the paper's power nothing changes, so only the other powers are trained again."""
+        size = 1 + self.plan.train_seeds
+        share = _Share("step 3 of 4, an eavesdropper of fixed SNR", 0, size, size)
+        scenario = dataclasses.replace(PAPER, **FIXED_EAVESDROPPER)
+        retrained = self._curves("points-fixed_eavesdropper", share, scenario, "snr_db")
+        for setting, value in FIXED_EAVESDROPPER.items():
+            self._made.variants[setting] = {value: {**self._made.readings, **retrained}}
 
     def _try_variants(self) -> None:
         """The policies that the claims are about, as trained, under each of `VARIANTS`."""
@@ -150,11 +179,14 @@ class Measuring:
                 continue
             done = self._sweep(
                 f"check-{axis}-{value:g}-{setting}",
-                _Share("step 3 of 4, other stall limits and relaying", index, 1, len(checks)),
+                _Share("step 2 of 4, other stall limits and relaying", index, 1, len(checks)),
                 scenario,
                 policies,
                 vary={setting: VARIANTS[setting]},
-                slots=plan.slots // plan.train_seeds,
+                auto=True,
+                precision=plan.precision,
+                precision_of=TARGETS[axis],
+                slots=plan.check_slots,
             )
             labels: dict[str, list[str]] = {}
             for policy, label in zip(policies, done.policies, strict=True):

@@ -17,6 +17,15 @@ VARIANTS: dict[str, tuple[Any, ...]] = {
     "relaying": ("af-memoryless", "df"),
 }
 """Other readings of what the paper leaves open. Each claim is judged again under each."""
+FIXED_EAVESDROPPER: dict[str, Any] = {"eavesdropper_snr_db": PAPER.mean_snr_db("re")[0]}
+"""One more reading, for which the learners are trained again: only our links gain from power."""
+TARGETS = {
+    "snr_db": ("waste", "cop"),
+    "secrecy_rate": ("waste", "sop"),
+    "relays": ("waste", "cop", "sop"),
+    "buffer": ("waste", "cop", "sop"),
+}
+"""The metrics that are drawn along each axis."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +34,11 @@ class Experiment:
     """Each runs through the paper's scenario, and changes nothing else."""
     train_seeds: int
     """For the paper's learners. No claim is about `dql`, so it is trained once a point."""
+    precision: float
     slots: int
-    """For each policy at each point. A learner's trainings share them."""
-    our_dql_slots: int
-    """Fewer, as it evaluates a network in each slot."""
+    """The most for any one method, for each training at each point."""
+    check_slots: int
+    """The same, under `VARIANTS`."""
     jam_lengths: tuple[int, ...]
     """In slots."""
     episodes: int | None = None
@@ -39,10 +49,10 @@ class Experiment:
         return [replace(PAPER, **change) for change in changes]
 
     def unshared_axes(self) -> dict[str, list[float]]:
-        """`axes` with the paper's own scenario on the first only, so that it is trained once."""
+        """`axes` with the paper's own scenario on one only, so that it is trained once."""
         axes = {
-            axis: [value for value in values if index == 0 or value != getattr(PAPER, axis)]
-            for index, (axis, values) in enumerate(self.axes.items())
+            axis: [value for value in values if axis == "relays" or value != getattr(PAPER, axis)]
+            for axis, values in self.axes.items()
         }
         return {axis: values for axis, values in axes.items() if values}
 
@@ -54,9 +64,10 @@ FULL = Experiment(
         "relays": (1, 2, 3, 4),
         "buffer": (1, 2, 3, 4),
     },
-    train_seeds=6,  # the fewest whose range is a 95% interval for the median
+    train_seeds=9,  # the fewest with which one odd training cannot block a verdict
+    precision=0.3,
     slots=3 * 10**8,
-    our_dql_slots=2 * 10**7,
+    check_slots=2 * 10**7,
     jam_lengths=(10**3, 10**4, 3 * 10**4, 10**5, 3 * 10**5, 10**6),
 )
 QUICK = Experiment(
@@ -67,8 +78,9 @@ QUICK = Experiment(
         "buffer": (2, 3, 4),
     },
     train_seeds=3,
-    slots=15 * 10**6,
-    our_dql_slots=2 * 10**6,
+    precision=0.4,
+    slots=10**7,
+    check_slots=2 * 10**6,
     jam_lengths=(10**3, 10**4, 10**5, 3 * 10**5),
     episodes=3_000,
 )

@@ -2,58 +2,63 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from mcrelay.model.metrics import Estimate
 from mcrelay.paper.claims import Claim, Finding, Readings, Trend, judge
 from mcrelay.paper.measuring import Measurements
-from mcrelay.paper.plan import DQL, PAPER, VARIANTS, Experiment
-from mcrelay.paper.rules import Verdict
+from mcrelay.paper.plan import DQL, FIXED_EAVESDROPPER, PAPER, VARIANTS, Experiment
+from mcrelay.paper.rules import Verdict, left_out
 from mcrelay.results.studies import Result
-from mcrelay.results.table import wrapped
+from mcrelay.results.table import aligned, number, wrapped
 from mcrelay.results.wording import describe
 
-_SETTINGS = {"stall_limit": "stall limit", "relaying": "relaying mode"}
+_SETTINGS = {
+    "stall_limit": "stall limit",
+    "relaying": "relaying mode",
+    "eavesdropper_snr_db": "eavesdropper's SNR",
+}
 _METRICS = {"cop": "COP", "sop": "SOP", "waste": "waste"}
-
-
-def _number(value: float) -> str:
-    if not value:
-        return "0"
-    return f"{value:.3f}" if value >= 0.01 else f"{value:.1e}".replace("e-0", "e-")
 
 
 def _value(estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     if estimate.high and not estimate.value:
-        return f"<{_number(estimate.high)}"
-    return _number(estimate.value)
+        return f"<{number(estimate.high, 2)}"
+    return number(estimate.value, 2)
 
 
 def _with_interval(estimate: Estimate | None) -> str:
     if not (estimate and estimate.value) or estimate.low is None or estimate.high is None:
         return _value(estimate)
-    return f"{_value(estimate)} ({_number(estimate.low)}, {_number(estimate.high)})"
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return f"{_value(estimate)} ({number(estimate.low, 2)}, {number(estimate.high, 2)})"
 
 
 def _where(value: Any) -> str:
+    if value in FIXED_EAVESDROPPER.values():
+        return f"with the eavesdropper's SNR fixed at {value:g} dB"
     return f"at a stall limit of {value:,}" if isinstance(value, int) else f"under {value}"
+
+
+def _with_cause(verdict: Verdict) -> str:
+    return f"{verdict} ({verdict.cause})" if verdict.cause else str(verdict)
 
 
 def _sensitivity(finding: Finding, setting: str) -> str:
     others = finding.variants[setting]
-    if not finding.depends_on(setting):
+    if {*others.values()} == {finding.verdict}:
         return f"The same verdict {' and '.join(map(_where, others))}."
-    each = "; ".join(f"{verdict} {_where(value)}" for value, verdict in others.items())
-    return f"Depends on the {_SETTINGS[setting]}: {each}."
+    each = "; ".join(f"{_with_cause(verdict)} {_where(value)}" for value, verdict in others.items())
+    if finding.depends_on(setting):
+        return f"Depends on the {_SETTINGS[setting]}: {each}."
+    return f"It {each}."
+
+
+def _plain_verdict(verdict: Verdict | None) -> dict[str, str | None]:
+    return {"verdict": verdict and str(verdict), "cause": verdict and verdict.cause}
 
 
 def _plain(estimate: Estimate | None) -> dict[str, Any] | None:
@@ -75,7 +80,7 @@ class Report:
         """False if a training diverged or a point failed."""
         readings = self.measured.readings.values()
         parts = [part for result in readings for part in result.trainings or [result]]
-        return all(part.waste or part.stop in ("slots", "precision") for part in parts)
+        return all(part.complete and part.stop != "diverged" for part in parts)
 
     def _points(
         self, claim: Claim, readings: Readings
@@ -87,18 +92,21 @@ class Report:
             yield getattr(scenario, claim.axis), results, step
 
     def _method(self) -> dict[str, str]:
-        seeds = self.plan.train_seeds
+        seeds, outer = self.plan.train_seeds, left_out(self.plan.train_seeds)
+        spanned = f"all but the {outer} lowest and highest" if outer else "all"
         return {
-            "Run": f"seed {self.seed}; {self.plan.slots:,} slots for each policy at each point, "
-            f"shared by a learner's {seeds} trainings there. DQL is {DQL}.",
+            "Run": f"seed {self.seed}; {seeds} trainings at each point, each measured to within "
+            f"{self.plan.precision:.0%} by the cheapest method. DQL is {DQL}.",
             "Values": "A baseline has its 95% interval. A learner has its median training, and an "
-            f"interval that spans all {seeds} trainings' own 95% intervals. <x: no events (in the "
-            "median training), and x is the interval's upper end.",
-            "Rule": "One value is below another if their intervals do not meet. A claim holds if "
-            "all of its comparisons do, fails if any is reversed, and otherwise cannot be "
-            "resolved. A trend compares every pair of points.",
+            f"interval that spans {spanned} of the trainings' own 95% intervals. <x: no events (in "
+            "the median training), and x is the interval's upper end.",
+            "Rule": "One value is below another if their intervals do not meet or, between two "
+            "sets of trainings, if a rank test says so at 95%. A claim holds if all of its "
+            "comparisons do, fails if any is reversed, and otherwise cannot be resolved. A trend "
+            "compares every pair of points.",
             "Checks": "Each claim is judged again, at all of its points, with other stall limits "
-            "and relaying modes. The policies are not retrained there.",
+            "and relaying modes, where the policies are not retrained; and with the "
+            "eavesdropper's SNR held fixed as the power rises, where they are.",
         }
 
     def cautions(self) -> list[str]:
@@ -114,7 +122,7 @@ class Report:
             results = [result for table in tables for result in table.values()]
             problems = {
                 "have no value, so they decide nothing": [r for r in results if not r.waste],
-                "have not settled": [r for r in results if r.waste and not r.settled],
+                "have not settled": [r for r in results if r.waste and r.settled is False],
             }
             for problem, found in problems.items():
                 if found:
@@ -140,7 +148,7 @@ class Report:
                 place = f"{claim.axis} {getattr(scenario, claim.axis):g}"
                 yield f"The row for {place} holds {holds}, but fails {fails}."
 
-    def _evidence(self, number: int, finding: Finding) -> str:
+    def _evidence(self, index: int, finding: Finding) -> str:
         claim, metrics = finding.claim, (finding.claim.metric, "waste")
         headings = [
             heading
@@ -154,21 +162,27 @@ class Report:
                 for result in results
                 for show, metric in zip((_with_interval, _value), metrics, strict=True)
             ]
-            rows.append([f"{place:g}", *cells, step or ""])
-        title = f"{number}. {claim.text} (Figure {claim.figure}): {finding.verdict.upper()}"
-        checks = [*[_sensitivity(finding, each) for each in VARIANTS], *self._reversals(claim)]
-        lines = [*_aligned(rows), *wrapped(checks, 2).splitlines()]
+            rows.append([f"{place:g}", *cells, step.value if step else ""])
+        title = (
+            f"{index}. {claim.text} (Figure {claim.figure}): {_with_cause(finding.verdict).upper()}"
+        )
+        checks = [
+            *[_sensitivity(finding, each) for each in finding.variants],
+            *self._reversals(claim),
+        ]
+        lines = [*aligned(rows).splitlines(), *wrapped(checks, 2).splitlines()]
         return "\n   ".join([wrapped([title], 3), *lines])
 
     def _summary(self) -> str:
         rows = [["", "verdict", "depends on", "claim"]]
-        for number, finding in enumerate(self.findings, 1):
+        for index, finding in enumerate(self.findings, 1):
             settings = [_SETTINGS[each] for each in finding.variants if finding.depends_on(each)]
-            depends = "both" if len(settings) > 1 else "".join(settings) or "neither"
-            rows.append([f"{number}.", finding.verdict, depends, finding.claim.text])
-        counts = collections.Counter(finding.verdict for finding in self.findings)
-        total = "; ".join(f"{verdict}: {counts[verdict]}" for verdict in Verdict).capitalize()
-        return "\n".join([*_aligned(rows), f"{total}."])
+            depends = ", ".join(setting.split()[0].removesuffix("'s") for setting in settings)
+            rows.append([f"{index}.", finding.verdict.value, depends or "-", finding.claim.text])
+        counts = collections.Counter(str(finding.verdict) for finding in self.findings)
+        words = dict.fromkeys(map(str, Verdict))
+        total = "; ".join(f"{word}: {counts[word]}" for word in words).capitalize()
+        return f"{aligned(rows)}\n{total}."
 
     def __str__(self) -> str:
         method = [f"{name:<11}{text}" for name, text in self._method().items()]
@@ -184,7 +198,7 @@ class Report:
         return [
             {
                 claim.axis: place,
-                "verdict": step,
+                **_plain_verdict(step),
                 **{
                     policy: {name: _plain(getattr(result, name, None)) for name in _METRICS}
                     for policy, result in zip(claim.policies, results, strict=True)
@@ -199,14 +213,14 @@ class Report:
             "claim": claim.text,
             "figure": claim.figure,
             "metric": claim.metric,
-            "verdict": finding.verdict,
+            **_plain_verdict(finding.verdict),
             "depends_on": [setting for setting in variants if finding.depends_on(setting)],
             "points": self._plain_points(claim, self.measured.readings),
             "checks": [
                 {
                     setting: value,
-                    "retrained": False,
-                    "verdict": finding.variants[setting][value],
+                    "retrained": setting not in VARIANTS,
+                    **_plain_verdict(finding.variants[setting][value]),
                     "points": self._plain_points(claim, readings),
                 }
                 for setting, others in variants.items()

@@ -1,4 +1,4 @@
-"""How intervals decide a statement. Values alone never do."""
+"""How intervals and trainings decide a statement. Values alone never do."""
 
 import enum
 import itertools
@@ -8,11 +8,25 @@ from collections.abc import Iterable, Sequence
 
 from mcrelay.model.metrics import Estimate
 
+Sample = Sequence[Estimate | None]
+"""One policy's metric at one point: an estimate for each training, or a baseline's only one."""
 
-class Verdict(enum.StrEnum):
+_TAIL = 0.025
+
+
+class Verdict(enum.Enum):
     HOLDS = "holds"
     FAILS = "fails"
-    UNRESOLVED = "cannot be resolved"
+    TRAININGS_DIFFER = "trainings differ"
+    IMPRECISE = "the intervals are too wide"
+
+    @property
+    def cause(self) -> str | None:
+        """Why it cannot be resolved, if it cannot."""
+        return None if self in (Verdict.HOLDS, Verdict.FAILS) else self.value
+
+    def __str__(self) -> str:
+        return "cannot be resolved" if self.cause else self.value
 
 
 def _ends(estimate: Estimate | None) -> tuple[float, float]:
@@ -22,46 +36,75 @@ def _ends(estimate: Estimate | None) -> tuple[float, float]:
     return estimate.low, estimate.high
 
 
-def _decide(is_true: bool, is_false: bool) -> Verdict:
-    return Verdict.HOLDS if is_true else Verdict.FAILS if is_false else Verdict.UNRESOLVED
+def left_out(count: int) -> int:
+    """How many trainings at each end a 95% interval for their median can do without."""
+    chances = itertools.accumulate(math.comb(count, n) / 2**count for n in range(count))
+    return max(sum(chance <= _TAIL for chance in chances) - 1, 0)
 
 
-def envelope(trainings: Sequence[Estimate | None]) -> Estimate | None:
-    """The median training, with an interval that spans every training's own.
+def median(sample: Sample) -> Estimate | None:
+    """The median training, with an interval that holds however the trainings are spread.
 
-    Trainings can differ by decades, where Student's interval for their mean reaches below 0 and
-    decides nothing. The range of n covers the median with probability 1 - 2^(1 - n), whatever
-    their distribution. If one is missing, so is the whole, lest only the luckier ones be judged.
+    They can differ by decades, where Student's interval for their mean reaches below 0 and
+    decides nothing. If one is missing, so is the whole, lest only the luckier ones be judged.
     """
-    known = [each for each in trainings if each and _ends(each)[1] < math.inf]
-    if not known or len(known) < len(trainings):
+    known = [each for each in sample if each and _ends(each)[1] < math.inf]
+    if not known or len(known) < len(sample):
         return None
-    lows, highs = zip(*map(_ends, known), strict=True)
-    return Estimate(statistics.median(each.value for each in known), min(lows), max(highs))
+    lows, highs = map(sorted, zip(*map(_ends, known), strict=True))
+    outer = left_out(len(known))
+    return Estimate(statistics.median(each.value for each in known), lows[outer], highs[-1 - outer])
 
 
-def below(smaller: Estimate | None, larger: Estimate | None, times: float = 1) -> Verdict:
+def _is_below(smaller: Sample, larger: Sample, times: float) -> bool:
+    if _ends(median(smaller))[1] * times < _ends(median(larger))[0]:
+        return True
+    if min(len(smaller), len(larger)) < 2 or not (median(smaller) and median(larger)):
+        return False
+    from scipy.stats import mannwhitneyu  # slow to import
+
+    # Each training is taken at the end of its interval that is worst for the statement.
+    highs, lows = [_ends(each)[1] * times for each in smaller], [_ends(each)[0] for each in larger]
+    return bool(mannwhitneyu(highs, lows, alternative="less", method="exact").pvalue <= _TAIL)
+
+
+def _decide(is_true: bool, is_false: bool, *samples: Sample) -> Verdict:
+    if is_true or is_false:
+        return Verdict.HOLDS if is_true else Verdict.FAILS
+    if not all((middle := median(sample)) and middle.value for sample in samples):
+        return Verdict.IMPRECISE
+    for sample in samples:
+        lows, highs = zip(*map(_ends, sample), strict=True)
+        if max(lows) > min(highs):
+            return Verdict.TRAININGS_DIFFER
+    return Verdict.IMPRECISE
+
+
+def below(smaller: Sample, larger: Sample, times: float = 1) -> Verdict:
     """Whether `smaller` lies below `larger`, by at least a factor of `times`."""
-    (low, high), (other_low, other_high) = _ends(smaller), _ends(larger)
-    return _decide(high * times < other_low, low * times > other_high)
+    is_true, is_false = _is_below(smaller, larger, times), _is_below(larger, smaller, 1 / times)
+    return _decide(is_true, is_false, smaller, larger)
 
 
-def about(estimate: Estimate | None, target: float, factor: float) -> Verdict:
+def about(sample: Sample, target: float, factor: float) -> Verdict:
     """Whether it is within `factor` of `target`."""
-    (low, high), least, most = _ends(estimate), target / factor, target * factor
-    return _decide(least <= low and high <= most, high < least or low > most)
+    (low, high), least, most = _ends(median(sample)), target / factor, target * factor
+    return _decide(least <= low and high <= most, high < least or low > most, sample)
+
+
+def _first_of(verdicts: Iterable[Verdict], first: Verdict, last: Verdict) -> Verdict:
+    order = [first, Verdict.IMPRECISE, Verdict.TRAININGS_DIFFER, last]
+    return min(verdicts, key=order.index, default=Verdict.IMPRECISE)
 
 
 def everywhere(verdicts: Iterable[Verdict]) -> Verdict:
-    found = set(verdicts)
-    return _decide(found == {Verdict.HOLDS}, Verdict.FAILS in found)
+    return _first_of(verdicts, Verdict.FAILS, Verdict.HOLDS)
 
 
 def somewhere(verdicts: Iterable[Verdict]) -> Verdict:
-    found = set(verdicts)
-    return _decide(Verdict.HOLDS in found, found == {Verdict.FAILS})
+    return _first_of(verdicts, Verdict.HOLDS, Verdict.FAILS)
 
 
-def falling(curve: Sequence[Estimate | None]) -> Verdict:
+def falling(curve: Sequence[Sample]) -> Verdict:
     """Whether each point is below all before it: a slow rise may show only between far ones."""
     return everywhere(below(later, earlier) for earlier, later in itertools.combinations(curve, 2))

@@ -40,6 +40,11 @@ def _percentile(histograms: NDArray[Any], share: float) -> Estimate:
     return Estimate(delay_at(share), delay_at(share - margin), delay_at(share + margin))
 
 
+def _distribution(histograms: NDArray[Any]) -> NDArray[np.float64]:
+    packets = histograms.sum(axis=0)
+    return np.array([_DELAY_BINS[packets > 0], packets[packets > 0] / packets.sum()])
+
+
 class Details(Follower):
     is_next_overheard = state(bool, grows=True)
     """Whether the eavesdropper has heard the packet that the source will send next."""
@@ -104,5 +109,6 @@ class Details(Follower):
             "sop_per_transmission": rate(totals["sop"], totals["acted"]),
             "secure_throughput": throughput_from(lost) if lost and self.follows_packets else None,
             **{n: _percentile(pooled["delays"], p) for n, p in PERCENTILES.items() if has_delays},
+            "delay_distribution": _distribution(pooled["delays"]) if has_delays else None,
             "relay_use": tuple((pooled["actions"][:-1] / pooled["actions"].sum()).tolist()),
         }

@@ -15,7 +15,7 @@ METRICS = {
     "drop": Metric("Dropped packets per slot", low=0, high=1, log=True),
     "waste": Metric("Waste", "share of slots", 0, 1, log=True),
     "throughput": Metric("Throughput", "packets per slot", 0, 0.5, digits=".6f"),
-    "delay": Metric("Mean delay", "slots", 1, digits="#.5g"),
+    "delay": Metric("Mean delay", "slots", 1),
 }
 PERCENTILES = {"delay_p50": 0.5, "delay_p90": 0.9, "delay_p99": 0.99}
 DETAILS = {
@@ -57,11 +57,24 @@ def throughput_from(waste: Estimate) -> Estimate:
     return waste.map(lambda share: (1 - share) / 2)
 
 
+def terms_of(name: str, units: Totals) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each unit, the two totals whose ratio one of `METRICS` is."""
+    slots, wasted = units["slots"], units["cop"] + units["sop"] + units["drop"]
+    if name == "waste":
+        return wasted, slots
+    if name == "throughput":
+        return (slots - wasted) / 2, slots
+    if name == "delay":
+        # Little's law. Packets come and go at one rate, and their mean is free of parity.
+        return units["held"], (slots - wasted) / 2 + units["drop"]
+    return units[name], slots
+
+
 def estimate_metrics(
     units: Totals, stall_limit: int | None, fewest: int
 ) -> dict[str, Estimate | None]:
     """Every metric, from the counts of independent units. Too few units give no intervals."""
-    slots, cop, sop, drop, delivered, held = (units[name] for name in COUNTS)
+    slots, cop, sop, drop, delivered, _ = (units[name] for name in COUNTS)
     longest = int(units["longest_stall"].max()) if "longest_stall" in units else 0
     stall = plausible_stall(longest, stall_limit)
     has_intervals = len(slots) >= fewest
@@ -73,8 +86,7 @@ def estimate_metrics(
 
     delay = None
     if (delivered + drop).any():
-        # Little's law. Packets come and go at one rate, and their mean is free of parity.
-        departures = (slots - cop - sop + drop) / 2
+        held, departures = terms_of("delay", units)
         if has_intervals:
             delay = ratio(held, departures)
         else:

@@ -82,7 +82,7 @@ def find_obstacle(policy: Runnable, model: Model, options: Options) -> str | Non
     if isinstance(policy, str) and policy in LEARNERS and (problem := obstacle(policy, model)):
         return problem
     if isinstance(model, Scenario):
-        if options.precision_of == "sop" and never_leaks(policy, model):
+        if options.targets == ("sop",) and not options.auto and never_leaks(policy, model):
             return "it never leaks, so its SOP cannot reach a precision"
         rule = as_rule(policy)
         problems = [_unsupported(method, rule, model) for method in _methods(options)]
@@ -104,7 +104,7 @@ def check_options(model: Model, options: Options) -> None:
         if getattr(options, name) and (problem := support.unsupported(method, model)):
             raise SettingError(name, True, problem.removeprefix(f"{method.name} "))
     impossible = model.impossible_events if type(model) is Scenario else ()
-    if options.precision and options.precision_of in impossible:
+    if options.precision and not options.auto and set(options.targets) <= set(impossible):
         raise SettingError("precision_of", options.precision_of, "is always 0 in this scenario")
     if options.rare and isinstance(model, Scenario):
         check_rare(model)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from numpy.typing import NDArray
+
 from mcrelay.model.metrics import Estimate, Metric
 from mcrelay.model.model import Totals
 from mcrelay.model.part import Draws, fields_of
-from mcrelay.relay.metrics import COUNTS, DETAILS, METRICS, estimate_metrics
+from mcrelay.relay.metrics import COUNTS, DETAILS, METRICS, estimate_metrics, terms_of
 from mcrelay.relay.variants import CapacityTest, ImperfectKnowledge, OtherFading
 
 _TOTALS = (*COUNTS[1:], "longest_stall", "acted", "overheard")
@@ -27,6 +29,9 @@ class Scenario(CapacityTest, ImperfectKnowledge, OtherFading):
         """The paper's metrics, and then whatever else a subclass counts."""
         others = super().estimate({n: totals[n] for n in totals if n not in _TOTALS}, fewest)
         return estimate_metrics(totals, self.stall_limit, fewest) | others
+
+    def _terms(self, name: str, totals: Totals) -> tuple[NDArray[Any], NDArray[Any]]:
+        return terms_of(name, totals) if name in METRICS else super()._terms(name, totals)
 
     def explain(self, values: Mapping[str, Any]) -> list[str]:
         reasons = {

@@ -8,6 +8,11 @@ from typing import Any
 from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import as_word, span
 
+COLUMNS = (
+    "COP and SOP are the shares of slots with a connection or a secrecy outage, drop is packets "
+    "dropped per slot, and waste is their sum. Throughput is in packets per slot (at most 0.5), "
+    "and delay is a packet's mean wait in slots."
+)
 TITLES = {
     "snr_db": "SNR (dB)",
     "relays": "Relays, K",

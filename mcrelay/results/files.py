@@ -20,6 +20,7 @@ from mcrelay.results.record import Record, metrics_of
 from mcrelay.results.studies import Grid, Result, Results, Study
 from mcrelay.storage.folders import folder_of
 from mcrelay.storage.formats import (
+    LATEST_VERSION,
     RESULTS,
     get_attributes,
     get_members,
@@ -27,6 +28,8 @@ from mcrelay.storage.formats import (
     put_attributes,
     stamp,
 )
+
+_LATER_OPTIONS = ("stop_below", "auto", "ranking", "paired")
 
 
 def put_study(file: h5py.File, kind: str, study: Study) -> None:
@@ -42,12 +45,23 @@ def get_study(file: h5py.File, path: Path) -> dict[str, Any]:
     return facts | {"notes": tuple(str(attributes["notes"]).splitlines()), "file": path}
 
 
+def _put_options(file: h5py.File, options: Options) -> None:
+    """Those that format 1 lacks are left out unless they are used."""
+    values = options.as_dict()
+    for name in _LATER_OPTIONS:
+        if values[name] == getattr(Options, name):
+            del values[name]
+    if values.keys() & _LATER_OPTIONS or len(options.targets) > 1:
+        file.attrs["format_version"] = LATEST_VERSION
+    put_attributes(file.create_group("options"), values)
+
+
 def put_grid(file: h5py.File, kind: str, grid: Grid) -> None:
     put_study(file, kind, grid)
     resumed_from = None if grid.complete else folder_of(grid.file)
     put_model(file, grid.model, Scenario, metrics_of(grid), resumed_from)
     put_attributes(file.create_group("scenario"), grid.fixed)
-    put_attributes(file.create_group("options"), grid.options.as_dict())
+    _put_options(file, grid.options)
     put_attributes(file.create_group("hyperparameters"), grid.hyperparameters)
 
 
@@ -103,6 +117,10 @@ def put_result(group: h5py.Group, result: Record, resumed_from: Path | None = No
         put_result(group.create_group(f"trainings/{index}"), training)
     if result.relay_use:
         put_array(group, "relay_use", result.relay_use)
+    if result.delay_distribution is not None:
+        put_array(group, "delay_distribution", result.delay_distribution)
+    if result.refined:
+        put_result(group.create_group("refined"), result.refined)
     if result.rule:
         result.rule.put(group.create_group("rule"), resumed_from)
     if result.trained:
@@ -117,6 +135,10 @@ def get_result(group: h5py.Group, scenario: Any, point: dict[str, Any]) -> Resul
     if parts := get_arrays(group, "distribution"):
         parts["groups"] = tuple(parts["groups"].tolist())
         facts["distribution"] = FillDistribution(**parts, buffer=scenario.buffer)
+    if "delay_distribution" in group:
+        facts["delay_distribution"] = group["delay_distribution"][()]
+    if "refined" in group:
+        facts["refined"] = get_result(group["refined"], scenario, point)
     trainings = [group[f"trainings/{n}"] for n in range(len(get_members(group, "trainings")))]
     return Result(
         **facts,
@@ -135,7 +157,7 @@ def get_result(group: h5py.Group, scenario: Any, point: dict[str, Any]) -> Resul
 def put_run(file: h5py.File, run: Results) -> None:
     put_grid(file, RESULTS, run)
     for index, result in enumerate(run):
-        resumed_from = None if result.complete else folder_of(run.file)
+        resumed_from = folder_of(run.file) if run.awaits_ranking or not result.complete else None
         put_result(file.create_group(f"results/{index}"), result, resumed_from)
 
 
@@ -143,10 +165,12 @@ def get_run(file: h5py.File, path: Path) -> Results:
     shared, options = get_grid(file, path), Options(**get_attributes(file["options"]))
     scenario = shared["model"](**get_attributes(file["scenario"]))
     groups = [file[f"results/{index}"] for index in range(len(file["results"]))]
-    return Results(
+    run = Results(
         **shared,
         fixed=scenario.as_dict(),
         options=options,
         results=[get_result(group, scenario, {}) for group in groups],
         awaits_trace=options.trace and not file.attrs["complete"],
     )
+    run.awaits_ranking = run.is_ranked and not file.attrs["complete"]
+    return run

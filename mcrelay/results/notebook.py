@@ -4,7 +4,9 @@ import html
 from collections.abc import Sequence
 
 from mcrelay.model.metrics import Estimate
+from mcrelay.results.ranking import Rank
 from mcrelay.results.record import Record, metrics_of
+from mcrelay.results.table import format_ranking
 from mcrelay.results.tidy import coordinates, outcome, relay_shares, varying
 from mcrelay.results.wording import shared_settings
 from mcrelay.settings import as_word
@@ -29,7 +31,7 @@ def _estimate(estimate: Estimate | None, is_solved: bool) -> str:
 
 def _state(result: Record) -> str:
     words = [outcome(result)["method"]]
-    if result.stop not in ("slots", "precision", "solved"):
+    if result.stop not in ("slots", "precision", "floor", "solved"):
         words.append(result.stop)
     if result.settled is False:
         words.append("unsettled")
@@ -47,6 +49,10 @@ def _columns(results: Sequence[Record], settings: Sequence[str]) -> list[tuple[s
     if any(each.parameters for each in results):
         columns.append(("parameters", [_text(each.spelled_parameters()) for each in results]))
     return [*columns, ("method", [_text(_state(each)) for each in results])]
+
+
+def ranking_html(ranking: Sequence[Rank]) -> str:
+    return f"<pre>{_text(format_ranking(ranking))}</pre>" if ranking else ""
 
 
 def to_html(results: Sequence[Record]) -> str:

@@ -35,8 +35,11 @@ class Record:
     """Each is an attribute too."""
     relay_use: tuple[float, ...] | None = None
     """The share of slots in which each link was chosen, in the order of the actions."""
+    delay_distribution: NDArray[np.float64] | None = field(default=None, repr=False)
+    """Two rows: the delays that occurred, in slots, and each one's share of the packets."""
     stop: str = "unfinished"
-    """Why it ended: `slots`, `precision`, `solved`, `diverged` (in training) or `unfinished`.
+    """Why it ended: `slots`, `precision`, `floor`, `reach` (more slots would not get there),
+    `solved`, `diverged` (in training) or `unfinished`.
 
     In a sweep, also `failed` or `impossible`.
     """
@@ -58,12 +61,16 @@ class Record:
     notes: tuple[str, ...] = ()
     counts: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
     """For `slots` and each thing that was counted, a total a replica."""
+    group_counts: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    """In a sweep, where `counts` has only totals: those of groups of replicas, for `compare`."""
     trained: Policy | None = field(default=None, repr=False)
     """The policy that ran, unless it was a baseline."""
     rule: Rule | None = field(default=None, repr=False)
     """The rule that ran, unless it was a built-in one as it stands."""
     trainings: tuple[Any, ...] = field(default=(), repr=False)
     """With several training seeds, the result of each; this one is then their mean."""
+    refined: Any = field(default=None, repr=False)
+    """With too few events to be ranked by, the `Result` of `solve` or the rare-event method."""
     checkpoint: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
 
     def __getattr__(self, name: str) -> Any:

@@ -16,11 +16,12 @@ from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.axes import Axes, describe_axes, match_name
-from mcrelay.results.notebook import to_html
+from mcrelay.results.notebook import ranking_html, to_html
+from mcrelay.results.ranking import Rank, rank
 from mcrelay.results.record import PARTS, Record, metrics_of
 from mcrelay.results.table import format_table
 from mcrelay.results.tidy import measured_columns, tidy_rows
-from mcrelay.results.wording import describe
+from mcrelay.results.wording import describe, describe_aim
 from mcrelay.settings import Choice, as_word, checked
 from mcrelay.storage.folders import short_name
 
@@ -66,11 +67,13 @@ class Study:
     engine: int = ENGINE
     awaits_trace: bool = False
     """Whether the rows of a trace have yet to be moved into the file."""
+    awaits_ranking: bool = False
 
     @property
     def complete(self) -> bool:
         """Whether nothing is left for `resume` to do."""
-        return all(result.complete for result in self.results) and not self.awaits_trace
+        is_waiting = self.awaits_trace or self.awaits_ranking
+        return all(result.complete for result in self.results) and not is_waiting
 
     @property
     def policies(self) -> tuple[str, ...]:
@@ -117,14 +120,23 @@ class Grid(Study, Tabular):
         header, slots = describe(*dict.fromkeys(each.scenario for each in possible)), options.slots
         if self.axes:
             header.append(f"Grid       {describe_axes(self.axes)}")
-        if all(each.method == "exact" for each in possible):
+        if options.auto:
+            run, slots = f"{describe_aim(options)}, each by the cheapest method", 0
+            run += f"; seed {options.seed}"
+        elif all(each.method == "exact" for each in possible):
             start = "empty buffers" if issubclass(self.model, Scenario) else "the model's start"
             run, slots = f"exact: the long run of the Markov chain, from {start}", 0
         else:
             run = "rare events, slots" if options.rare else "slots"
             run += f" up to {slots:,}" if options.precision else f" {slots:,}"
             run += f" for each policy, seed {options.seed}"
-        return format_table([*header, f"Run        {run}"], self.results, self.notes, slots)
+        header.append(f"Run        {run}")
+        return format_table(header, self.results, self.notes, slots, self.ranking)
+
+    @property
+    def ranking(self) -> tuple[Rank, ...]:
+        """A finished run's policies by their cost, best first. Empty if there is no ranking."""
+        return ()
 
 
 class Results(Grid):
@@ -133,6 +145,21 @@ class Results(Grid):
     @property
     def scenario(self) -> Any:
         return self.results[0].scenario
+
+    @property
+    def is_ranked(self) -> bool:
+        return self.options.ranking and len(self) > 1 and self.scenario.cost is not None
+
+    @property
+    def ranking(self) -> tuple[Rank, ...]:
+        return rank(self.results, self.scenario.cost) if self.is_ranked and self.complete else ()
+
+    def as_dict(self) -> dict[str, Any]:
+        ranks = [each.as_dict() for each in self.ranking]
+        return super().as_dict() | ({"ranking": ranks} if ranks else {})
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + ranking_html(self.ranking)
 
 
 @dataclass(eq=False, kw_only=True)

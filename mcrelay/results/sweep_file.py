@@ -15,8 +15,10 @@ from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.metrics import COUNTS
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.axes import points
+from mcrelay.results.comparing import GROUPS
 from mcrelay.results.files import (
     estimate_from,
+    get_arrays,
     get_grid,
     get_result,
     metric_names,
@@ -60,6 +62,13 @@ def _columns(results: Sequence[Result]) -> dict[str, Any]:
     return columns
 
 
+def _put_groups(file: h5py.File, sweep: Sweep) -> None:
+    missing = np.full(GROUPS, math.nan)
+    for name in dict.fromkeys(name for result in sweep for name in result.group_counts):
+        rows = np.array([result.group_counts.get(name, missing) for result in sweep])
+        put_array(file, f"groups/{name}", rows.reshape(*sweep.shape, GROUPS))
+
+
 def put_sweep(file: h5py.File, sweep: Sweep) -> None:
     put_grid(file, SWEEP, sweep)
     put_attributes(file, {"axes": " ".join(["policy", *sweep.axes])})
@@ -75,6 +84,7 @@ def put_sweep(file: h5py.File, sweep: Sweep) -> None:
         put_array(file, f"grid/{name}", column.reshape(sweep.shape), compress=name == "notes")
         for dimension, scale in zip(file["grid"][name].dims, scales.values(), strict=True):
             dimension.attach_scale(scale)
+    _put_groups(file, sweep)
     resumed_from = None if sweep.complete else folder_of(sweep.file)
     for label, policy in sweep.given.items():
         if isinstance(policy, Rule):
@@ -131,6 +141,7 @@ def get_sweep(file: h5py.File, path: Path) -> Sweep:
     nodes = {name: file["grid"][name] for name in names}
     columns = {n: x[()].ravel().tolist() for n, x in nodes.items() if isinstance(x, h5py.Dataset)}
     groups, grid = get_members(file, "points"), points(model, axes, fixed)
+    grouped = {name: each.reshape(-1, GROUPS) for name, each in get_arrays(file, "groups").items()}
     results = []
     for index, values in enumerate(zip(*columns.values(), strict=True)):
         label, (point, scenario) = policies[index // len(grid)], grid[index % len(grid)]
@@ -141,6 +152,8 @@ def get_sweep(file: h5py.File, path: Path) -> Sweep:
             result = Result(
                 policy=label, scenario=scenario, seed=options["seed"], point=point, **facts
             )
+        if own := {n: each[index] for n, each in grouped.items() if not np.isnan(each[index, 0])}:
+            result = dataclasses.replace(result, group_counts=own)
         if isinstance(policy := given.get(label), Rule):
             result = dataclasses.replace(result, rule=policy.given(point))
         if isinstance(policy, Policy):

@@ -1,18 +1,23 @@
 """Results as text: the one table of runs, sweeps and routes."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 
 from mcrelay.model.metrics import Estimate, Metric
+from mcrelay.results.comparing import Comparison
+from mcrelay.results.ranking import Rank
 from mcrelay.results.record import Record, metrics_of
+from mcrelay.results.wording import describe_columns
 from mcrelay.settings import as_word
 
-_LINE, _METRICS_ABREAST, _POINTS_A_NOTE = 96, 6, 4
-_NO_EVENTS = "<x: no events were seen, and x is the interval's upper end."
-_ONE_LINE_EACH = (
-    "Each 95% interval is given by its wider side (+-) or its upper end (<); --json and `export` "
-    "have both ends. With no value before <, no events were seen."
-)
+_LINE, _METRICS_ABREAST, _POINTS_A_NOTE = 100, 6, 4
+_MARKS = {
+    "+-": "+- is the wider side of the 95% interval.",
+    "(<": "(<x) is the interval's upper end.",
+    " <": "<x: no events were seen, and x is the interval's upper end.",
+}
+_FOUND_BY = {"monte-carlo": "counted", "rare": "rare-event estimate", "exact": "exact"}
 
 
 def wrapped(lines: Sequence[str], indent: int) -> str:
@@ -20,62 +25,79 @@ def wrapped(lines: Sequence[str], indent: int) -> str:
     return "\n".join(map(wrap.fill, lines))
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    )
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _number(value: float | None, digits: str = "", small: str = ".3e") -> str:
+def number(value: float, digits: int = 3) -> str:
+    """With so many significant digits, and a short exponent if it is small or large."""
     if not value:
-        return "-" if value is None else "0"
-    usual = digits or (".5f" if abs(value) < 1 else "#.6g")
-    return format(value, usual if abs(value) >= 0.01 else small).rstrip(".")
+        return "0"
+    if 0.01 <= abs(value) < 1e6:
+        return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return f"{value:.{digits - 1}e}".replace("e-0", "e-").replace("e+0", "e+")
 
 
-def _cells(result: Record, name: str, metric: Metric) -> list[str]:
-    """The value, and then the interval's ends if it has sampling error."""
-    estimate = result.metrics.get(name)
-    if result.is_solved:
-        return [_number(estimate.value if estimate else None, "#.7g", ".6e")]
+def with_margin(estimate: Estimate | None, digits: str = "") -> str:
+    """The value, to the digits that its interval supports, and that interval."""
     if estimate is None:
-        return ["-", "-", "-"]
-    cells = [_number(x, metric.digits) for x in (estimate.value, estimate.low, estimate.high)]
-    if estimate.value == 0 and estimate.high and not estimate.low:
-        cells[0] = f"<{cells[2]}"
-    return cells
+        return "-"
+    value, margin = estimate.value, estimate.margin
+    if not value:
+        return f"<{number(estimate.high, 2)}" if estimate.high and not estimate.low else "0"
+    if not 0 < margin < math.inf:
+        return format(value, digits) if digits else number(value, 4)
+    if (share := margin / abs(value)) >= 1:
+        if estimate.low is None or estimate.high is None or estimate.low < 0:
+            return f"{number(value, 2)} +-{number(margin, 2)}"
+        return f"{number(value, 2)} (<{number(estimate.high, 2)})"
+    decades = -math.floor(math.log10(max(share, 1e-5)))
+    text = format(value, digits) if digits else number(value, min(decades + 1, 6))
+    return f"{text.rstrip('.')} +-{max(share, 1e-4):.{min(max(decades - 2, 0), 2)}%}"
 
 
-def _with_margin(text: str, estimate: Estimate | None) -> str:
-    if not estimate or not estimate.value or estimate.low is None or estimate.high is None:
-        return text
-    margin = max(estimate.value - estimate.low, estimate.high - estimate.value)
-    if (share := margin / abs(estimate.value)) < 1:
-        return f"{text} +-{max(share, 1e-4):.{0 if share >= 0.01 else 2}%}" if share else text
-    if estimate.low < 0:
-        return f"{estimate.value:.1e} +-{margin:.1e}"
-    return f"{estimate.value:.1e} (<{estimate.high:.1e})"
-
-
-def _rows(result: Record, metrics: dict[str, Metric]) -> list[Sequence[str]]:
-    columns = [_cells(result, name, metric) for name, metric in metrics.items()]
-    if not result.point:
-        has_values = result.slots or any(result.metrics.values())
-        labels = [result.policy, "  95% low", "  95% high"] if has_values else [result.policy]
-        return list(zip(labels, *columns, strict=False))
-    cells = [
-        column[0] if result.is_solved else _with_margin(column[0], result.metrics.get(name))
-        for name, column in zip(metrics, columns, strict=True)
-    ]
-    method = "-" if result.stop == "impossible" else result.method
-    return [[result.policy, *map(as_word, result.point.values()), method, *cells]]
+def _cell(result: Record, name: str, metric: Metric) -> str:
+    estimate = result.metrics.get(name)
+    if estimate and result.is_solved:
+        return number(estimate.value, 7)
+    return with_margin(estimate, metric.digits)
 
 
 def _block(results: Sequence[Record], metrics: dict[str, Metric]) -> str:
-    axes = [*results[0].point, "method"] if results[0].point else []
-    headings = ["policy", *axes, *[metric.heading or name for name, metric in metrics.items()]]
-    return _aligned([headings, *[row for result in results for row in _rows(result, metrics)]])
+    has_method = bool(results[0].point) or len({result.method for result in results}) > 1
+    headings = [metric.heading or name for name, metric in metrics.items()]
+    rows = [["policy", *results[0].point, *(["method"] if has_method else []), *headings]]
+    for result in results:
+        row = [result.policy, *map(as_word, result.point.values())]
+        if has_method:
+            row.append("-" if result.stop == "impossible" else result.method)
+        rows.append(row + [_cell(result, name, metric) for name, metric in metrics.items()])
+    return aligned(rows)
+
+
+def _multiple(ratio: Comparison | None) -> str:
+    def rounded(value: float) -> str:
+        return f"{float(f'{value:.2g}'):,.0f}" if 100 <= value < 1e12 else number(value)
+
+    if ratio and ratio.value is not None:
+        return rounded(ratio.value)
+    return f"over {rounded(ratio.low)}" if ratio and ratio.low and ratio.low > 1 else "-"
+
+
+def format_ranking(ranking: Sequence[Rank]) -> str:
+    metric = ranking[0].metric
+    rows = [["rank", "policy", metric, "times the best", "found by", ""]]
+    for place, each in enumerate(ranking, 1):
+        if not each.estimate:
+            rows.append(["-", each.policy, "-", "-", "-", "no value to rank it by"])
+            continue
+        is_solved = each.method == "exact" and each.estimate.margin < 1e-4 * each.estimate.value
+        cost = number(each.estimate.value, 4) if is_solved else with_margin(each.estimate)
+        multiple = _multiple(each.over_best) if place > 1 else "1"
+        ties = f"cannot be told apart from {', '.join(each.tied_with)}" if each.tied_with else ""
+        rows.append([str(place), each.policy, cost, multiple, _FOUND_BY[each.method], ties])
+    return f"Ranking by {metric}, best first\n{aligned(rows)}"
 
 
 def _notes_by_policy(results: Sequence[Record], slots: int) -> list[str]:
@@ -108,18 +130,23 @@ def _notes_by_point(results: Sequence[Record]) -> list[str]:
 
 
 def format_table(
-    header: Sequence[str], results: Sequence[Record], notes: Sequence[str], slots: int
+    header: Sequence[str],
+    results: Sequence[Record],
+    notes: Sequence[str],
+    slots: int,
+    ranking: Sequence[Rank] = (),
 ) -> str:
     """`slots` are those that each result is to have, if it counts any."""
     metrics = list(metrics_of(results).items())
     if results[0].point:
-        blocks, footer = [_block(results, dict(metrics))], _notes_by_point(results)
-        if any(each.method != "exact" and each.stop != "impossible" for each in results):
-            footer.insert(0, _ONE_LINE_EACH)
+        blocks, remarks = [_block(results, dict(metrics))], _notes_by_point(results)
     else:
         starts = range(0, len(metrics), _METRICS_ABREAST)
         blocks = [_block(results, dict(metrics[n : n + _METRICS_ABREAST])) for n in starts]
-        footer = _notes_by_policy(results, slots)
-        if any(" <" in block for block in blocks):
-            footer.insert(0, _NO_EVENTS)
-    return "\n\n".join([wrapped(header, 11), *blocks, wrapped([*footer, *notes], 2)]).rstrip()
+        remarks = _notes_by_policy(results, slots)
+    marks = [meaning for mark, meaning in _MARKS.items() if any(mark in each for each in blocks)]
+    key = [*describe_columns(results[0].scenario, dict(metrics)), *marks]
+    parts = [wrapped(header, 11), *blocks, wrapped([" ".join(key), *remarks, *notes], 2).strip()]
+    if ranking:
+        parts.append(format_ranking(ranking))
+    return "\n\n".join(filter(None, parts))

@@ -1,11 +1,13 @@
 """A model's settings in words: above a table, under a figure, and on its axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mcrelay.methods.options import Options
 from mcrelay.model.metrics import Metric
 from mcrelay.model.model import Model
 from mcrelay.relay import wording as relay
+from mcrelay.relay.metrics import METRICS
 from mcrelay.relay.scenario import Scenario
 from mcrelay.settings import span
 
@@ -22,6 +24,23 @@ def describe(*models: Model) -> list[str]:
     settings = ", ".join(f"{n} {span(getattr(each, n) for each in models)}" for n in names)
     line = f"Model      {kind.__name__}: {settings}" if names else f"Model      {kind.__name__}"
     return [line, *relay.describe(scenarios)] if scenarios else [line]
+
+
+def describe_aim(options: Options) -> str:
+    aim = f"{', '.join(options.targets)} to within {100 * (options.precision or 0):g}%"
+    return f"{aim}, down to {options.stop_below:g}" if options.stop_below else aim
+
+
+def describe_columns(model: Model, metrics: Mapping[str, Metric]) -> list[str]:
+    """What a table's columns mean, as far as the model says."""
+    is_papers = isinstance(model, Scenario) and "waste" in metrics
+    others = [
+        f"{metric.heading or name}: {title_of(name, metric)}."
+        for name, metric in metrics.items()
+        if (metric.label or metric.unit) and not (is_papers and name in METRICS)
+    ]
+    sentences = [relay.COLUMNS, *others] if is_papers else others
+    return [" ".join(sentences)] if sentences else []
 
 
 def title_of(name: str, metric: Metric | None = None) -> str:

@@ -22,7 +22,6 @@ RESULTS, POLICY, TRACE = "mcrelay-results", "mcrelay-policy", "mcrelay-trace"
 SWEEP, ROUTES = "mcrelay-sweep", "mcrelay-routes"
 FORMAT_VERSION, LATEST_VERSION = 1, 2
 """A file has the later one only if a reader of the first would misread it."""
-"""A file with a user's model has the later one, so that older releases do not misread it."""
 
 _CONTENTS = {
     RESULTS: "results",

@@ -48,7 +48,7 @@ def metric_names(result: Result, options: Options) -> list[str]:
     if type(model) is Scenario and not result.rule and not options.replicas:
         return usual
     from mcrelay.methods.plan import metrics_of_deployment  # imports the compiler
-    from mcrelay.study.task import deploy
+    from mcrelay.study.methods import deploy
 
     is_untrained = policy in LEARNERS
     stand_in = "max-link" if isinstance(model, Scenario) else RANDOM

@@ -43,15 +43,30 @@ def _how_to_see_further(result: Result) -> str:
     return f"{' or '.join(usable) or 'more --slots'} can see further"
 
 
+def _why_it_stopped(result: Result, options: Options) -> list[str]:
+    assert options.precision
+    short = [name for name in options.targets if not options.is_precise(result.metrics.get(name))]
+    if options.auto and not short:
+        return []
+    names = short or options.targets
+    subject = f"{' and '.join(names)} {'were' if len(names) > 1 else 'was'}"
+    goal = f"{subject} within {100 * options.precision:g}%"
+    ending = {
+        "precision": f"once {goal}",
+        "floor": f"as {subject} below the floor of {as_word(options.stop_below)}",
+        "slots": f"at the cap, before {goal}",
+        "reach": f"before {goal}, which the cap would not allow",
+    }
+    return [f"stopped after {result.slots:,} slots, {ending[result.stop]}"]
+
+
 def cautions(result: Result, options: Options) -> tuple[str, ...]:
     if not (result.slots and result.replicas):
         return ()
     notes = []
     if options.precision and result.complete:
-        goal = f"{options.precision_of} was within {100 * options.precision:g}%"
-        ending = f"once {goal}" if result.stop == "precision" else f"at the cap, before {goal}"
-        notes.append(f"stopped after {result.slots:,} slots, {ending}")
+        notes += _why_it_stopped(result, options)
     cop = result.cop if isinstance(result.scenario, Scenario) else None
-    if not options.rare and cop and not cop.value and cop.high != 0:
+    if not (options.rare or options.auto) and cop and not cop.value and cop.high != 0:
         notes.append(f"no connection outage was seen; {_how_to_see_further(result)}")
     return tuple(notes)

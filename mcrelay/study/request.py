@@ -24,11 +24,11 @@ from mcrelay.relay.scenario import Scenario
 from mcrelay.results.axes import MOST_RESULTS, Axes, make_axes, points
 from mcrelay.results.studies import Result, Results, Sweep
 from mcrelay.settings import Choice, Settings, checked
+from mcrelay.study.methods import has_small_chain
 from mcrelay.study.names import check_model, metric_names
 from mcrelay.study.policies import Named, Policies, load_policies
 from mcrelay.study.remarks import unused_settings
 from mcrelay.study.seeds import is_solved_for, training_for
-from mcrelay.study.task import has_small_chain
 
 
 def owners(model: type[Model], policies: Iterable[Any]) -> list[type[Settings]]:
@@ -65,7 +65,10 @@ class _Layout:
         model, policy, options = dataclasses.replace(result.scenario), result.runnable, self.options
         if result.trained:
             result.trained.check_fits(model, result.policy)
-        may_solve = self.may_solve and not find_obstacle(policy, model, options.for_solving())
+        is_only_solved = options.auto and is_solved_for(policy, model)
+        may_solve = (self.may_solve or is_only_solved) and not find_obstacle(
+            policy, model, options.for_solving()
+        )
         if may_solve and has_small_chain(result):
             options = options.for_solving()
         check_options(model, options)
@@ -135,19 +138,21 @@ def _used_settings(
 
 
 def _aimed(options: Options, results: list[Result], is_named: bool) -> Options:
-    """With the metric that `precision` is about. In a user's model, that is by default its cost."""
+    """With the metrics that `precision` is about: in a user's model, by default its cost."""
     if not options.precision:
         return options
     model, names = results[0].scenario, list(results[0].metrics)
     if isinstance(model, Scenario):
         names = [name for name in names if name not in DETAILS]
+        if options.auto and not is_named:
+            options = dataclasses.replace(options, precision_of=("waste", "cop", "sop"))
     elif not is_named:
         if not (usual := names[0] if len(names) == 1 else model.cost):
             problem = f"needs --precision-of, with one of {', '.join(names)}"
             raise SettingError("precision", options.precision, problem)
         options = dataclasses.replace(options, precision_of=usual)
-    name = checked("precision_of", options.precision_of, Choice(tuple(names)))
-    return dataclasses.replace(options, precision_of=name)
+    targets = [checked("precision_of", name, Choice(tuple(names))) for name in options.targets]
+    return dataclasses.replace(options, precision_of=tuple(targets))
 
 
 def _fixed(model: type[Model], fields: Mapping[str, Any], axes: Axes) -> dict[str, Any]:
@@ -190,6 +195,8 @@ def request(
     shared["options"] = _aimed(options, results, "precision_of" in chosen)
     shared["hyperparameters"] = _used_settings(rows, options, hyperparameters)
     if vary is None:
-        return Results(**shared, notes=tuple(notes), awaits_trace=options.trace)
+        run = Results(**shared, notes=tuple(notes), awaits_trace=options.trace)
+        run.awaits_ranking = run.is_ranked
+        return run
     given = {label: policy for label, policy in named.items() if policy}
     return Sweep(**shared, notes=tuple(notes), axes=axes, exact=may_solve, given=given)

@@ -62,7 +62,7 @@ def revive(study: Grid, model: Any, rules: Iterable[Any]) -> None:
     study.model = _live_model(study.model, model, folder)
     for index, result in enumerate(study):
         scenario = study.model.unchecked(**result.scenario.as_dict())
-        if result.rule and not result.complete:
+        if result.rule and (study.awaits_ranking or not result.complete):
             if result.policy not in live:
                 live[result.policy] = _live_rule(result.rule, offered, folder)
             result = dataclasses.replace(result, rule=live[result.policy].given(result.parameters))

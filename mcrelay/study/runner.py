@@ -93,12 +93,29 @@ class Runner:
             return
         for index in [index for index, result in enumerate(study) if not result.complete]:
             self._run_task(index)
+        if study.awaits_ranking:
+            self._rank()
         if self._output and self._trace:
             with self._output.replacing() as file:
                 put(file, dataclasses.replace(study, awaits_trace=False))
                 self._trace.copy(file, self._progress)
             remove_unless_open(companion_path(self._output))
             study.awaits_trace = False
+
+    def _rank(self) -> None:
+        from mcrelay.study.refining import refine  # imports the compiler
+
+        run = self._study
+        assert isinstance(run, Results)
+        for index, result in enumerate(run):
+
+            def watch(activity: str, done: float, total: int, policy: str = result.policy) -> None:
+                self._progress(f"ranking {policy}: {activity}", done, total)
+
+            refined = refine(result, run.options, self._workers, watch)
+            run.results[index] = dataclasses.replace(result, refined=refined)
+        run.awaits_ranking = False
+        self._save()
 
     def _begin_on_a_model(self, index: int, progress: Progress, keep: Callable[[], None]) -> Task:
         from mcrelay.study.task import ModelTask  # imports the compiler

@@ -17,6 +17,9 @@ from mcrelay.relay.scenario import Scenario
 from mcrelay.results.record import metrics_of
 from mcrelay.results.studies import Result
 
+_METHODS = ("rare", "monte-carlo", "exact")
+"""A mean of trainings goes by the first of these that any of them used."""
+
 
 def split(result: Result, options: Options) -> tuple[list[Result], list[Options]]:
     """The parts, as far as they have come, and the options of each."""
@@ -64,13 +67,17 @@ def pool(result: Result, trainings: tuple[Result, ...]) -> Result:
         if each.stop == "diverged" or each.settled is False or is_withheld:
             notes += [f"seed {each.seed}: {note}" for note in each.notes]
     stops = {each.stop for each in trainings}
-    worst_first = ("unfinished", "diverged", "slots", "precision", "solved")
+    worst_first = ("unfinished", "diverged", "reach", "slots", "floor", "precision", "solved")
+    methods = {each.method for each in trainings if each.complete}
+    is_complete = "unfinished" not in stops  # till then, "exact" would be taken as a request
+    method = min(methods, key=_METHODS.index) if is_complete else result.method
     return dataclasses.replace(
         result,
+        method=method,
         trainings=trainings,
         slots=sum(each.slots for each in trainings),
         stop=min(stops, key=worst_first.index),
-        settled=all(each.settled for each in known) if result.method != "exact" else None,
+        settled=None if method == "exact" else all(each.settled is not False for each in known),
         notes=tuple(notes),
         metrics=metrics,
         relay_use=tuple(np.mean(uses, axis=0).tolist()) if uses else None,

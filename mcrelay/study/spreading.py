@@ -16,11 +16,18 @@ from mcrelay.errors import WorkerError
 from mcrelay.methods.options import Options, Workers
 from mcrelay.methods.remote import failure, submit
 from mcrelay.progress import Progress, Stop
+from mcrelay.results.comparing import in_groups
 from mcrelay.results.studies import Result, Sweep
 from mcrelay.storage.folders import without_folders
 from mcrelay.study.task import ModelTask
 
 _SECONDS_A_SLICE, _SECONDS_BETWEEN_LOOKS = 2.0, 0.2
+_MOST_PAIRED = 10_000
+"""Results in a sweep that keeps what `compare` pairs them by, at 3 kB each."""
+
+
+def _ungrouped(result: Result) -> Result:
+    return dataclasses.replace(result, group_counts={})
 
 
 def _slim(result: Result) -> Result:
@@ -29,12 +36,14 @@ def _slim(result: Result) -> Result:
         return result
     total = "mean" if result.method == "rare" else "sum"
     is_optimum = result.trained and result.trained.preferences is not None
+    is_paired = result.method == "monte-carlo" and len(result.counts.get("slots", ())) > 1
     return dataclasses.replace(
         result,
+        group_counts=in_groups(result.counts) if is_paired else {},
         counts={name: getattr(each, total)(keepdims=True) for name, each in result.counts.items()},
         distribution=None,
         trained=None if is_optimum else result.trained,
-        trainings=tuple(map(_slim, result.trainings)),
+        trainings=tuple(_ungrouped(_slim(each)) for each in result.trainings),
     )
 
 
@@ -118,10 +127,10 @@ class Spreading:
             result = dataclasses.replace(result, stop="unfinished", notes=())
         left = 1 + len(self._waiting) + len(self._running)
         threads = max(1, workers.threads // left) if workers.is_local else 1
-        options = sweep.options.for_solving() if result.method == "exact" else sweep.options
         varied = {n: value for n, value in result.point.items() if n not in sweep.model.names()}
         settings = sweep.hyperparameters | varied
-        future = submit(workers, advance, result, options, settings, threads, self._must_stop)
+        how = sweep.options, settings, threads, self._must_stop
+        future = submit(workers, advance, result, *how)
         self._running[future] = index
 
     def _collect(self, when: str) -> bool:
@@ -140,7 +149,8 @@ class Spreading:
                 result = dataclasses.replace(sent, stop="failed", notes=(note,), metrics=missing)
             if result.policy in self._sweep.given:  # keep no copy for each point
                 result = dataclasses.replace(result, trained=sent.trained, rule=sent.rule)
-            self._sweep.results[index] = result
+            is_too_large = len(self._sweep) > _MOST_PAIRED
+            self._sweep.results[index] = _ungrouped(result) if is_too_large else result
             if result.stop == "unfinished":
                 self._waiting.appendleft(index)
         return bool(done)

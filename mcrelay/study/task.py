@@ -1,71 +1,28 @@
 """Taking one result from wherever it stopped to its end: training, then solving or simulating."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from mcrelay.errors import DivergenceError
-from mcrelay.methods.agents import OutsideAgent
-from mcrelay.methods.deployment import Deployment, deploy_function
 from mcrelay.methods.findings import Findings
 from mcrelay.methods.options import Options, Workers
-from mcrelay.methods.seeing import chooser_of
-from mcrelay.methods.sight import Sight
-from mcrelay.methods.simulation import Simulation, TraceSink
-from mcrelay.model.model import Model
-from mcrelay.model.rule import BATCH, Rule
+from mcrelay.methods.simulation import TraceSink
 from mcrelay.progress import Progress
-from mcrelay.relay import deploy as relay
-from mcrelay.relay.learners.catalogue import LEARNERS
-from mcrelay.relay.learners.policy import Policy, Runnable
 from mcrelay.relay.learners.training import Trainer, Training
-from mcrelay.relay.scenario import Scenario
 from mcrelay.results.studies import Result
+from mcrelay.study.auto import Auto
+from mcrelay.study.methods import Running, begin_simulation, solved
 from mcrelay.study.remarks import cautions, trained_elsewhere
-from mcrelay.study.seeds import is_solved_for, pool, split, training_for
+from mcrelay.study.seeds import pool, split, training_for
 
-
-def deploy(policy: Runnable, model: Model) -> Deployment:
-    if isinstance(model, Scenario):
-        return relay.deploy(policy, model)
-    if isinstance(policy, Policy) and policy.learned:
-        return Deployment(model=model, chooser=chooser_of(policy.learned), start_name="declared")
-    if isinstance(policy, Rule) and policy.form == BATCH:
-        agent = OutsideAgent(policy, Sight(model))
-        return Deployment(model=model, chooser=agent, start_name="declared")
-    return deploy_function(policy, model)
-
-
-def _solved(result: Result, progress: Progress) -> Findings:
-    """The solvers import SciPy's sparse matrices, so each is imported only when it is needed."""
-    model, policy = result.scenario, result.runnable
-    if isinstance(model, Scenario):
-        from mcrelay.relay.exact.solving import solve_exactly
-
-        return solve_exactly(model, policy)
-    from mcrelay.methods.exact.solving import solve_optimum, solve_policy
-
-    names = list(result.metrics)
-    if is_solved_for(policy, model):
-        return solve_optimum(model, names, progress)
-    return solve_policy(model, deploy(policy, model).chooser, names, progress)
-
-
-def has_small_chain(result: Result) -> bool:
-    """For a user's model, only a search can tell. An untrained policy may take any action."""
-    model, policy = result.scenario, result.runnable
-    if isinstance(model, Scenario) or is_solved_for(policy, model):  # the latter has no other way
-        return True
-    from mcrelay.methods.exact.exploring import can_explore
-
-    return can_explore(model, None if policy in LEARNERS else deploy(policy, model).chooser)
+_NOT_METRICS = {"relay_use", "distribution", "delay_distribution"}
 
 
 def _with(result: Result, found: Findings, options: Options) -> Result:
     facts = dict(vars(found))
     metrics = dict.fromkeys(result.metrics) | facts.pop("values")
-    facts |= {name: metrics.pop(name) for name in {"relay_use", "distribution"} & metrics.keys()}
+    facts |= {name: metrics.pop(name) for name in _NOT_METRICS & metrics.keys()}
     result = dataclasses.replace(result, **facts, metrics=metrics)
     notes = result.notes + cautions(result, options) + trained_elsewhere(result)
     return dataclasses.replace(result, notes=notes)
@@ -87,9 +44,10 @@ class ModelTask:
     ) -> None:
         self._whole, self._hyperparameters, self._workers = result, hyperparameters, workers
         self._progress, self._on_milestone = progress, on_milestone
-        self._parts, self._options = split(result, options)
+        is_solved = result.method == "exact"
+        self._parts, self._options = split(result, options.for_solving() if is_solved else options)
         self._trainer, self._sink = trainer, sink
-        self._running: dict[int, Any] = {}
+        self._running: dict[int, Running] = {}
 
     @property
     def is_simulating(self) -> bool:
@@ -120,19 +78,11 @@ class ModelTask:
             self._parts[index] = result = dataclasses.replace(result, trained=made)
             self._on_milestone()
         if options.exact:
-            self._progress("solving", 0, 1)
-            return _with(result, _solved(result, self._progress), options)
-        rest = options, result.checkpoint, self._workers, self._progress
-        if options.rare and not isinstance(result.scenario, Scenario):
-            from mcrelay.methods.rare.simulation import StressedDraws  # imports Numba
-
-            self._running[index] = StressedDraws(deploy(result.runnable, result.scenario), *rest)
-        elif options.rare:
-            from mcrelay.relay.rare.simulation import RareSimulation  # imports Numba
-
-            self._running[index] = RareSimulation(result.scenario, result.runnable, *rest)
+            return _with(result, solved(result, self._progress), options)
+        if options.auto:
+            self._running[index] = Auto(result, options, self._workers)
         else:
-            deploying = functools.partial(deploy, result.runnable, result.scenario)
-            self._running[index] = Simulation(deploying, *rest)
+            how = options, result.checkpoint, self._workers, self._progress
+            self._running[index] = begin_simulation(result, *how)
         self._running[index].run(self._progress, self._sink)
         return _with(result, self._running[index].report(), options)

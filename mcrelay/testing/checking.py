@@ -19,10 +19,10 @@ from mcrelay.relay.refusals import find_obstacle
 from mcrelay.relay.scenario import Scenario
 from mcrelay.relay.support import kind_of
 from mcrelay.settings import SEEDS, Real, Whole, checked
+from mcrelay.study.methods import deploy
 from mcrelay.study.names import check_model
 from mcrelay.study.playing import chooser_in_python
 from mcrelay.study.policies import PolicyLike, load_policies
-from mcrelay.study.task import deploy
 from mcrelay.testing.failures import PropertyError
 from mcrelay.testing.strategies import buffers
 from mcrelay.testing.trials import DISAGREEMENT, Example, Failure, Invariant, Trial

@@ -30,6 +30,10 @@ _WORK_A_TURN, _FOUNDERS, _MOST_LEAD_A_STEP = 4000, 128, 16
 _STATE, _MOST_BYTES = "state:", 2**13
 _MOST_SHARE = 0.2
 """Of the total, in one ensemble. More shows a heavy tail, which the interval cannot follow."""
+_DISAGREEMENT = "the ensembles disagree too much; more slots may help"
+STRICT_FACTOR = 1.3
+"""For a user's model, as a stress that knows no model has heavier tails."""
+_LEADS_BEFORE_GIVING_UP, _FAR_BELOW = 2, 1e-2
 _SMALLEST = 10.0 ** (5 - DECADES)
 
 
@@ -42,7 +46,7 @@ def doubt_about(amounts: Floats, widest_factor: float = 1.5) -> str | None:
     if estimate.value < _SMALLEST:
         return f"it seems to be below {_SMALLEST:.0e}, which is out of reach"
     if amounts.max() > _MOST_SHARE * total or (estimate.high or 0) > widest_factor * estimate.value:
-        return "the ensembles disagree too much; more slots may help"
+        return _DISAGREEMENT
     return None
 
 
@@ -69,7 +73,8 @@ class Ensembles:
         self._make_ensembles()
         per_step, (self._lead, lingering) = self._plan.replicas * PARTICLES, self._leads()
         self._turn = 1 + _WORK_A_TURN // self._ensembles[0].program.work
-        self._most, self._is_precise = options.slots // per_step, False
+        self._most = options.slots // per_step
+        self._early_stop: str | None = None
         self._missing_slots = (lingering // _MOST_LEAD_A_STEP - self._most) * per_step
         self._uncounted = self._lead + (lingering if self._missing_slots <= 0 else 0)
         kept = ("played", "sums", "streams", "weights", "kinds")
@@ -125,9 +130,13 @@ class Ensembles:
         return max(0, int(self._state["played"][0]) - self._uncounted) if self._state else 0
 
     @property
+    def _slots(self) -> int:
+        return self._steps * self._plan.replicas * PARTICLES
+
+    @property
     def _stop(self) -> str:
-        if self._is_precise:
-            return "precision"
+        if self._early_stop:
+            return self._early_stop
         return "slots" if self._steps == self._most else "unfinished"
 
     def _found(self, state: Mapping[str, NDArray[Any]]) -> None:
@@ -174,6 +183,9 @@ class Ensembles:
 
     def run(self, progress: Progress, sink: object = None) -> None:
         options, per_step = self._options, self._plan.replicas * PARTICLES
+        if self._missing_slots > 0:
+            self._early_stop = "reach"
+            return
         if not self._state:
             self._warm_up(progress)
         with ThreadPoolExecutor(self._threads) as pool:
@@ -183,8 +195,25 @@ class Ensembles:
             while self._stop == "unfinished":
                 check = next_check(self._steps, self._lead) if options.precision else self._most
                 self._play(min(self._turn, min(check, self._most) - self._steps), pool)
-                self._is_precise = self._steps == check and options.is_precise(self._judge()[0])
+                if options.precision and self._steps == check:
+                    self._early_stop = self._reason_to_stop()
                 progress("simulating", self._steps * per_step, self._most * per_step)
+
+    def _reason_to_stop(self) -> str | None:
+        options, values = self._options, self._judge()[0]
+        if not (unmet := options.unmet(values)):
+            return options.early_stop(values, self._slots)
+        if any(values.get(name) for name in unmet):
+            return None
+        totals = self._rates() | {"slots": np.ones(self._plan.replicas)}
+        amounts = [self._deployment.model._terms(name, totals)[0] for name in unmet]
+        floor = _FAR_BELOW * (options.stop_below or 0)
+        above = [each for each in amounts if np.abs(each).max() >= floor]
+        if not above:
+            return "floor"
+        may_improve = any(doubt_about(each, STRICT_FACTOR) == _DISAGREEMENT for each in above)
+        is_early = self._steps < _LEADS_BEFORE_GIVING_UP * self._lead
+        return None if may_improve or is_early else "reach"
 
     def _rates(self) -> dict[str, NDArray[Any]]:
         return dict(zip(self._counters, self._state["sums"].T / self._steps, strict=True))
@@ -210,7 +239,8 @@ class Ensembles:
         values, doubts = self._judge()
         found = Findings(
             stop=self._stop,
-            slots=self._steps * self._plan.replicas * PARTICLES,
+            method="rare",
+            slots=self._slots,
             values=values,
             notes=doubts,
             counts=self._rates() if self._steps else {},

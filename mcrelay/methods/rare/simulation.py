@@ -8,7 +8,7 @@ from mcrelay.compiler.blocks import Blocks
 from mcrelay.errors import SettingError
 from mcrelay.methods.deployment import Agent
 from mcrelay.methods.rare.binning import Binning, kinds_of
-from mcrelay.methods.rare.ensembles import Ensembles, Verdict, doubt_about
+from mcrelay.methods.rare.ensembles import STRICT_FACTOR, Ensembles, Verdict, doubt_about
 from mcrelay.methods.rare.sizes import USUAL_LEAD
 from mcrelay.methods.rare.stressing import Stressed, stressed
 from mcrelay.methods.rare.thinning import Floats, Words
@@ -16,9 +16,6 @@ from mcrelay.model import slot
 from mcrelay.model.intervals import mean_amount, ratio
 from mcrelay.model.metrics import Metric
 from mcrelay.model.model import RECORDS, Model
-
-_WIDEST_FACTOR = 1.3
-"""Narrower than for the paper's network, as a stress that knows no model has heavier tails."""
 
 
 def judge_totals(rates: dict[str, Floats], model: Model) -> Verdict:
@@ -29,7 +26,7 @@ def judge_totals(rates: dict[str, Floats], model: Model) -> Verdict:
         amounts = rates[name]
         sizes = rates.get(RECORDS.format(name), np.ones(len(amounts)))
         is_signed, metrics[name] = amounts.min() < 0, None
-        if doubt := doubt_about(sizes) or (not is_signed and doubt_about(amounts, _WIDEST_FACTOR)):
+        if doubt := doubt_about(sizes) or (not is_signed and doubt_about(amounts, STRICT_FACTOR)):
             doubts.setdefault(doubt, []).append(name)
             continue
         estimate: Any = mean_amount(amounts, sizes, 2) if is_signed else ratio(amounts, sizes)

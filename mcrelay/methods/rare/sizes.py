@@ -3,7 +3,7 @@
 from mcrelay.errors import SettingError
 from mcrelay.methods.options import Options
 
-ENSEMBLES, PARTICLES = 32, 2048
+ENSEMBLES, FEWEST_ENSEMBLES, PARTICLES = 32, 16, 2048
 USUAL_LEAD = 64
 """Uncounted slots, in which particles find their way into the rare states."""
 
