@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `mcrelay.kernels` needs no h5py and `--help` no Numba.
 _HOMES = {
+    "Comparison": "results.pairing",
     "DivergenceError": "errors",
     "EngineError": "errors",
     "Estimate": "model.metrics",
@@ -27,6 +28,7 @@ _HOMES = {
     "WorkerError": "errors",
     "WriteError": "errors",
     "agent": "model.rule",
+    "compare": "results.comparing",
     "drawn": "model.fields",
     "export": "results.export",
     "load": "results.loading",
@@ -69,8 +71,10 @@ if TYPE_CHECKING:
     from mcrelay.relay.learners.policy import load_policy as load_policy
     from mcrelay.relay.rules.finding import usable as usable
     from mcrelay.relay.scenario import Scenario as Scenario
+    from mcrelay.results.comparing import compare as compare
     from mcrelay.results.export import export as export
     from mcrelay.results.loading import load as load
+    from mcrelay.results.pairing import Comparison as Comparison
     from mcrelay.results.studies import Result as Result
     from mcrelay.results.studies import Results as Results
     from mcrelay.results.studies import Sweep as Sweep

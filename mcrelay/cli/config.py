@@ -15,6 +15,7 @@ from mcrelay.cli.parser import Parser, flag
 from mcrelay.errors import InputError
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.axes import axis_name, match_name
+from mcrelay.settings import as_word
 from mcrelay.study.request import owners
 
 _SECTIONS = ("scenario", "field", "simulation", "learning")
@@ -91,6 +92,10 @@ def _values(action: argparse.Action, value: Any) -> list[Any]:
         if not isinstance(value, dict):
             raise ValueError("must be a table, such as [vary] above snr_db = '25:5:50'")
         return [[name, *(v if isinstance(v, list) else [v])] for name, v in value.items()]
+    if action.dest == "case":
+        if not (isinstance(value, dict) and all(isinstance(c, dict) for c in value.values())):
+            raise ValueError("needs a table for each label, such as [case.near] above relays = 2")
+        return [[label, *[f"{n}={as_word(v)}" for n, v in c.items()]] for label, c in value.items()]
     if action.dest == "param" and isinstance(value, dict):
         return [[f"{name}={each}" for name, each in value.items()]]
     if action.nargs in (None, "?"):
@@ -98,7 +103,7 @@ def _values(action: argparse.Action, value: Any) -> list[Any]:
             raise ValueError("takes one value; for several, put it under [vary] in a sweep")
         return _words(action, [value])
     values = value if isinstance(value, list) else [value]
-    is_repeated = action.dest == "where" and values and isinstance(values[0], list)
+    is_repeated = action.dest in ("where", "together") and values and isinstance(values[0], list)
     return [_words(action, each) for each in (values if is_repeated else [values])]
 
 

@@ -9,6 +9,8 @@ from mcrelay.errors import SettingError
 from mcrelay.relay.learners.catalogue import BUILT_IN, LEARNERS
 from mcrelay.relay.parameters import PRESETS, preset_fields
 from mcrelay.relay.scenario import Scenario
+from mcrelay.results.axes import expand, match_name, named_axes
+from mcrelay.results.ties import LABEL
 from mcrelay.settings import (
     OneOrMore,
     Settings,
@@ -72,6 +74,46 @@ def add_vary(parser: Parser, meaning: str) -> None:
     )
 
 
+def add_ties(parser: Parser) -> None:
+    repeated: dict[str, Any] = {"nargs": "+", "action": "append"}
+    meaning = "these of --vary move together, value by value, and make one axis; may repeat"
+    parser.add_argument("--together", **repeated, metavar="NAME", help=meaning)
+    meaning = "a labelled scenario, with the settings that it changes; repeat it for each"
+    parser.add_argument("--case", **repeated, metavar=("LABEL", "NAME=VALUE"), help=meaning)
+
+
+def _tie(vary: dict[Any, Any], written: list[str]) -> dict[Any, Any]:
+    single = [name for name in vary if isinstance(name, str)]
+    names = tuple(match_name(name, single) for name in written)
+    if len(set(names)) < max(len(names), 2) or not set(names) <= set(single):
+        raise SettingError("together", written, "must name two or more of --vary, each just once")
+    try:
+        columns = [list(expand(vary[name])) for name in names]
+    except ValueError as error:
+        raise SettingError("vary", written, str(error)) from None
+    if len({len(column) for column in columns}) > 1:
+        counts = " and ".join(str(len(column)) for column in columns)
+        raise SettingError("together", written, f"need equally many values, and have {counts}")
+    rows = list(zip(*columns, strict=True))
+    kept = [name for name in vary if name not in names[1:]]
+    return dict((names, rows) if name == names[0] else (name, vary[name]) for name in kept)
+
+
+def given_vary(arguments: dict[str, Any]) -> dict[Any, Any]:
+    """--vary, --together and --case, as `mcrelay.sweep` takes them."""
+    vary: dict[Any, Any] = named_axes(arguments.get("vary", []))
+    for names in arguments.get("together", []):
+        vary = _tie(vary, names)
+    cases: dict[str, dict[str, Any]] = {}
+    for label, *words in arguments.get("case", []):
+        changes = dict(parameter(word, "case") for word in words)
+        if label in cases or len(changes) < len(words) or "=" in label:
+            problem = "must be a new label, and then NAME=VALUE for each setting that it changes"
+            raise SettingError("case", [label, *words], problem)
+        cases[label] = changes
+    return {LABEL: cases, **vary} if cases else vary
+
+
 def add_policies(parser: Parser, usual: Iterable[str]) -> None:
     default = f"default: those that apply of {' '.join(usual)}"
     parser.add_argument(
@@ -108,10 +150,10 @@ def scenario_fields(arguments: dict[str, Any]) -> dict[str, Any]:
     return (preset_fields(arguments["preset"]) if has_preset else {}) | given(arguments, model)
 
 
-def parameter(word: str) -> tuple[str, Any]:
+def parameter(word: str, of: str = "param") -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in word.partition("="))
     if not equals:
-        raise SettingError("param", word, "must be NAME=VALUE, without spaces")
+        raise SettingError(of, word, "must be NAME=VALUE, without spaces")
     return name.replace("-", "_"), read_value(value)
 
 

@@ -19,6 +19,7 @@ _COMMANDS = {
     "train": "Train one learner, and save the policy with its learning curve.",
     "solve": "Exact metrics from the Markov chain, and the optimum, under df and af-memoryless.",
     "sweep": "Run policies over a grid of scenarios, into one file.",
+    "compare": "The ratio or difference of two policies' results, with a paired interval.",
     "reproduce": "Draw the paper's Figures 7 to 10, and give a verdict on each of its claims.",
     "route": "Route packets through an underwater acoustic network; learners are trained first.",
     "show": "Print a results file's table again, or describe a saved policy.",

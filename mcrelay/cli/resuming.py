@@ -3,11 +3,12 @@
 from os.path import realpath
 from typing import Any
 
-from mcrelay.cli.flags import given, model_of, policy_settings, scenario_fields
+from mcrelay.cli.flags import given, given_vary, model_of, policy_settings, scenario_fields
 from mcrelay.errors import SettingError
 from mcrelay.methods.options import Options
-from mcrelay.results.axes import describe_axes, make_axes, named_axes
+from mcrelay.results.axes import describe_axes, varied
 from mcrelay.results.studies import Results, Sweep
+from mcrelay.results.ties import make_tied_axes
 from mcrelay.settings import spelled
 from mcrelay.study.policies import policy_label
 from mcrelay.study.request import owners
@@ -24,8 +25,9 @@ def check_unchanged(arguments: dict[str, Any], study: Results | Sweep) -> None:
     kinds.append(Options)
     for settings in kinds:
         asked |= {name: settings.clean(name, asked[name]) for name in given(asked, settings)}
-    axes = study.axes
-    asked = {name: asked[name] for name in asked if name in arguments or name not in axes}
+    axes, fields = study.axes, model_of(arguments).defaults() | asked
+    moving = varied(axes, study.tied)
+    asked = {n: asked[n] for n in asked if (n in arguments and n in axes) or n not in moving}
     if "policy" in arguments:
         asked["policy"] = tuple(dict.fromkeys(map(policy_label, arguments["policy"])))
     for name, value in asked.items():
@@ -33,8 +35,14 @@ def check_unchanged(arguments: dict[str, Any], study: Results | Sweep) -> None:
         if spelled(value) != spelled(kept):
             problem = f"cannot change when resuming; the run has {spelled(kept)}"
             raise SettingError(name, value, problem)
-    if "vary" in arguments and make_axes(named_axes(arguments["vary"]), kinds) != axes:
-        problem = f"cannot change when resuming; the file has {describe_axes(axes) or 'no grid'}"
-        raise SettingError("vary", arguments["vary"], problem)
+    if vary := given_vary(arguments):
+        usual = {name: value for each in study for name, value in each.parameters.items()}
+        if make_tied_axes(vary, kinds, usual | study.hyperparameters | fields) != (
+            axes,
+            study.tied,
+        ):
+            kept = describe_axes(axes, study.tied) or "no grid"
+            words = arguments.get("vary") or arguments["case"]
+            raise SettingError("vary", words, f"cannot change when resuming; the file has {kept}")
     if "out" in arguments and realpath(arguments["out"]) != realpath(arguments["resume"]):
         raise SettingError("out", arguments["out"], "a resumed run goes on in its own file")

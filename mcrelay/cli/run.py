@@ -142,7 +142,7 @@ def resume(arguments: dict[str, Any]) -> int:
         return carry_out(study, output, workers, arguments)
 
 
-def requested(arguments: dict[str, Any], vary: dict[str, Any] | None = None) -> Any:
+def requested(arguments: dict[str, Any], vary: dict[Any, Any] | None = None) -> Any:
     model, fields = model_of(arguments), scenario_fields(arguments)
     settings = given(arguments, Options) | policy_settings(arguments)
     return request(model, fields, arguments.get("policy"), settings, vary, arguments)

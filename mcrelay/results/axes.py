@@ -11,8 +11,11 @@ from mcrelay.errors import InputError, SettingError
 from mcrelay.settings import Settings, as_word, is_text, read_value, spelled, typed
 
 Axes = dict[str, tuple[Any, ...]]
+Tied = dict[str, Axes]
+"""For an axis, the settings that move with it, and their value at each of its places."""
 
 MOST_RESULTS = 200_000
+_MAY_VARY = "the model's settings, hyperparameters and rules' parameters"
 
 
 def axis_name(text: str) -> str:
@@ -88,51 +91,64 @@ def named_axes(lists: Iterable[list[Any]]) -> dict[str, list[Any]]:
     return vary
 
 
-def make_axes(
-    vary: Mapping[str, Any],
-    owners: Iterable[type[Settings]],
-    what: str = "the model's settings, hyperparameters and rules' parameters",
-) -> Axes:
-    """Clean values for each name in `vary`, which must be a setting of one of `owners`."""
+def axis_values(
+    written: str, values: Any, owners: Iterable[type[Settings]], what: str = _MAY_VARY
+) -> tuple[str, tuple[Any, ...]]:
+    """The name of a setting of one of `owners`, and its clean values."""
     owner = {name: settings for settings in owners for name in settings.names()}
+    if not isinstance(written, str) or (name := match_name(written, owner)) not in owner:
+        near = difflib.get_close_matches(str(written), owner, n=1)
+        hint = "".join(f"; did you mean {each.replace('_', '-')}?" for each in near)
+        raise SettingError("vary", written, f"only {what} can vary{hint}")
+    try:
+        each = expand(values, is_text(owner[name], name))
+        cleaned = [owner[name].clean(name, value) for value in each]
+    except SettingError as error:
+        raise SettingError("vary", [written, error.value], error.problem) from None
+    except ValueError as error:
+        raise SettingError("vary", [written, values], str(error)) from None
+    if not cleaned:
+        raise SettingError("vary", written, "needs at least one value")
+    return name, tuple(map(_rounded, cleaned))
+
+
+def make_axes(vary: Mapping[str, Any], owners: list[type[Settings]], what: str = _MAY_VARY) -> Axes:
     if not isinstance(vary, Mapping) or not vary:
         raise InputError("a sweep needs something to vary, such as --vary snr-db 25:5:50")
     axes: Axes = {}
-    for written, values in vary.items():
-        if (name := match_name(written, owner)) not in owner:
-            near = difflib.get_close_matches(name, owner, n=1)
-            hint = "".join(f"; did you mean {each.replace('_', '-')}?" for each in near)
-            problem = f"only {what} can vary{hint}"
-            raise SettingError("vary", written, problem)
+    for written, given in vary.items():
+        name, values = axis_values(written, given, owners, what)
         if name in axes:
             raise SettingError("vary", written, "is given twice")
-        try:
-            each = expand(values, is_text(owner[name], name))
-            cleaned = [owner[name].clean(name, value) for value in each]
-        except SettingError as error:
-            raise SettingError("vary", [written, error.value], error.problem) from None
-        except ValueError as error:
-            raise SettingError("vary", [written, values], str(error)) from None
-        if not cleaned:
-            raise SettingError("vary", written, "needs at least one value")
-        axes[name] = tuple(dict.fromkeys(map(_rounded, cleaned)))
+        axes[name] = tuple(dict.fromkeys(values))
     return axes
 
 
-def points(model: Any, axes: Axes, fixed: Mapping[str, Any]) -> list[tuple[dict[str, Any], Any]]:
+def varied(axes: Axes, tied: Tied) -> Axes:
+    """Each axis, and after it the settings that move with it."""
+    return {n: v for name in axes for n, v in {name: axes[name], **tied.get(name, {})}.items()}
+
+
+def points(
+    model: Any, axes: Axes, tied: Tied, fixed: Mapping[str, Any]
+) -> list[tuple[dict[str, Any], Any]]:
     """Each point in row-major order, with a model whose settings may not go together."""
-    grid = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    varied = axes.keys() & model.names()
-    return [(p, model.unchecked(**fixed, **{name: p[name] for name in varied})) for p in grid]
+    names = list(varied(axes, tied))
+    steps = [zip(axes[name], *tied.get(name, {}).values(), strict=True) for name in axes]
+    grid = [dict(zip(names, sum(rows, ()), strict=True)) for rows in itertools.product(*steps)]
+    own = {*names} & {*model.names()}
+    return [(p, model.unchecked(**fixed, **{name: p[name] for name in own})) for p in grid]
 
 
-def describe_axes(axes: Axes) -> str:
+def describe_axes(axes: Axes, tied: Tied | None = None) -> str:
     """The grid in one line."""
 
-    def listed(values: tuple[Any, ...]) -> str:
+    def listed(name: str, values: tuple[Any, ...]) -> str:
         texts = [as_word(value) for value in values]
+        gap = ", " if any(" " in text for text in texts) else " "
         if len(texts) > 12:
-            return f"{' '.join(texts[:3])} ... {texts[-1]} ({len(texts):,} values)"
-        return " ".join(texts)
+            return f"{name} = {gap.join(texts[:3])} ... {texts[-1]} ({len(texts):,} values)"
+        return f"{name} = {gap.join(texts)}"
 
-    return "; ".join(f"{name} = {listed(values)}" for name, values in axes.items())
+    each = [varied({name: values}, tied or {}) for name, values in axes.items()]
+    return "; ".join(", with ".join(itertools.starmap(listed, own.items())) for own in each)

@@ -41,7 +41,7 @@ def _csv_bytes(source: Any) -> bytes:
 def _mat_bytes(source: Any) -> bytes:
     if isinstance(source, RouteResults):
         raise InputError("underwater routes have no grid, so export them as .csv")
-    return mat_bytes(results_of(source))
+    return mat_bytes(results_of(source), getattr(source, "tied", {}))
 
 
 _WRITERS = {".csv": _csv_bytes, ".mat": _mat_bytes}

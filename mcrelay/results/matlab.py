@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.errors import InputError
+from mcrelay.results.axes import Tied
 from mcrelay.results.record import Record
 from mcrelay.results.tidy import (
     coordinates,
@@ -50,9 +51,12 @@ def _axis(name: str, settings: Sequence[Any]) -> NDArray[Any]:
     return (np.array(values) if is_plain else _cells(values)).reshape(-1, 1)
 
 
-def _variables(results: Sequence[Record]) -> dict[str, Any]:
+def _variables(results: Sequence[Record], tied: Tied) -> dict[str, Any]:
     settings = list(map(coordinates, results))
-    names = list(dict.fromkeys([*results[0].point, *varying(settings)]))
+    followers = {name: values for each in tied.values() for name, values in each.items()}
+    names = [
+        n for n in dict.fromkeys([*results[0].point, *varying(settings)]) if n not in followers
+    ]
     keys = [
         (*(own.get(name) for name in names), result.policy)
         for own, result in zip(settings, results, strict=True)
@@ -84,12 +88,14 @@ def _variables(results: Sequence[Record]) -> dict[str, Any]:
         values = np.array([result.parameters.get(name) for result in results], float)
         arrays.setdefault("parameters", {})[_identifier(name, numbers)] = on_grid(values)
     axes = [_identifier(name, numbers) for name in names] or ["scenario"]
-    fixed = {_identifier(n): _value(n, value) for n, value in settings[0].items() if n not in names}
+    moving = {*names, *followers}
+    fixed = {_identifier(n): _value(n, v) for n, v in settings[0].items() if n not in moving}
     return {
         **{
             _identifier(name, numbers): _axis(name, list(values))
             for name, values in zip(names, places, strict=False)
         },
+        **{_identifier(name, numbers): _axis(name, values) for name, values in followers.items()},
         **arrays,
         "policies": _cells(list(places[-1])),
         "dimensions": _cells([*axes, "policies"]),
@@ -98,9 +104,9 @@ def _variables(results: Sequence[Record]) -> dict[str, Any]:
     }
 
 
-def mat_bytes(results: Sequence[Record]) -> bytes:
+def mat_bytes(results: Sequence[Record], tied: Tied) -> bytes:
     from scipy.io import savemat
 
     content = io.BytesIO()
-    savemat(content, _variables(results), long_field_names=True, do_compression=True)
+    savemat(content, _variables(results, tied), long_field_names=True, do_compression=True)
     return content.getvalue()

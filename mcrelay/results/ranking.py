@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcrelay.model.metrics import Estimate
-from mcrelay.results.comparing import Comparison, compare_pair
+from mcrelay.results.pairing import Comparison, compare_pair
 from mcrelay.results.record import Record
 
 

@@ -15,7 +15,7 @@ from mcrelay.model.model import Model
 from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.scenario import Scenario
-from mcrelay.results.axes import Axes, describe_axes, match_name
+from mcrelay.results.axes import Axes, Tied, describe_axes, match_name
 from mcrelay.results.notebook import ranking_html, to_html
 from mcrelay.results.ranking import Rank, rank
 from mcrelay.results.record import PARTS, Record, metrics_of
@@ -61,6 +61,8 @@ class Study:
     results: list[Any]
     axes: Axes = field(default_factory=dict)
     """The values of each varied setting. A run has none."""
+    tied: Tied = field(default_factory=dict)
+    """For an axis, the settings that move with it."""
     notes: tuple[str, ...] = ()
     command: str = ""
     file: Path | None = None
@@ -98,6 +100,8 @@ class Study:
         plain["notes"] = list(self.notes)
         if self.axes:
             plain["axes"] = {name: list(values) for name, values in self.axes.items()}
+        if self.tied:
+            plain["tied"] = self.tied
         return plain | {"results": [result.as_dict() for result in self.results]}
 
 
@@ -119,7 +123,7 @@ class Grid(Study, Tabular):
         possible, options = [each for each in self if each.stop != "impossible"], self.options
         header, slots = describe(*dict.fromkeys(each.scenario for each in possible)), options.slots
         if self.axes:
-            header.append(f"Grid       {describe_axes(self.axes)}")
+            header.append(f"Grid       {describe_axes(self.axes, self.tied)}")
         if options.auto:
             run, slots = f"{describe_aim(options)}, each by the cheapest method", 0
             run += f"; seed {options.seed}"

@@ -14,8 +14,7 @@ from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.metrics import COUNTS
 from mcrelay.relay.scenario import Scenario
-from mcrelay.results.axes import points
-from mcrelay.results.comparing import GROUPS
+from mcrelay.results.axes import Axes, points, varied
 from mcrelay.results.files import (
     estimate_from,
     get_arrays,
@@ -25,11 +24,20 @@ from mcrelay.results.files import (
     put_grid,
     put_result,
 )
+from mcrelay.results.pairing import GROUPS
 from mcrelay.results.record import OBJECTIVE, PARTS, metrics_of
 from mcrelay.results.studies import Result, Sweep
+from mcrelay.results.ties import LABEL
 from mcrelay.settings import as_word, is_text, read_value
 from mcrelay.storage.folders import folder_of
-from mcrelay.storage.formats import SWEEP, get_attributes, get_members, put_array, put_attributes
+from mcrelay.storage.formats import (
+    LATEST_VERSION,
+    SWEEP,
+    get_attributes,
+    get_members,
+    put_array,
+    put_attributes,
+)
 
 _NUMBERS, _WORDS = ("slots", "replicas", "warmup", "settled"), ("method", "stop", "start")
 _ABSENT = -1
@@ -62,6 +70,12 @@ def _columns(results: Sequence[Result]) -> dict[str, Any]:
     return columns
 
 
+def _put_axes(group: h5py.Group, axes: Axes) -> None:
+    for name, values in axes.items():
+        is_numeric = all(type(value) in (int, float) for value in values)
+        put_array(group, name, values if is_numeric else _texts([*map(as_word, values)]))
+
+
 def _put_groups(file: h5py.File, sweep: Sweep) -> None:
     missing = np.full(GROUPS, math.nan)
     for name in dict.fromkeys(name for result in sweep for name in result.group_counts):
@@ -74,9 +88,10 @@ def put_sweep(file: h5py.File, sweep: Sweep) -> None:
     put_attributes(file, {"axes": " ".join(["policy", *sweep.axes])})
     put_attributes(file["options"], {"exact": sweep.exact})
     put_array(file, "axes/policy", _texts(sweep.policies))
-    for name, values in sweep.axes.items():
-        is_numeric = all(type(value) in (int, float) for value in values)
-        put_array(file, f"axes/{name}", values if is_numeric else _texts([*map(as_word, values)]))
+    _put_axes(file["axes"], sweep.axes)
+    for name, followers in sweep.tied.items():
+        file.attrs["format_version"] = LATEST_VERSION
+        _put_axes(file.create_group(f"tied/{name}", track_order=True), followers)
     scales = {name: file["axes"][name] for name in ("policy", *sweep.axes)}
     for name, scale in scales.items():
         scale.make_scale(name)
@@ -117,9 +132,9 @@ def _facts(row: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
     return facts
 
 
-def _axis(file: h5py.File, name: str, model: Any) -> tuple[Any, ...]:
-    values = [x.decode() if isinstance(x, bytes) else x for x in file["axes"][name][()].tolist()]
-    if name != "policy" and not (name in model.names() and is_text(model, name)):
+def _axis(group: h5py.Group, name: str, model: Any) -> tuple[Any, ...]:
+    values = [x.decode() if isinstance(x, bytes) else x for x in group[name][()].tolist()]
+    if not (is_text(model, name) if name in model.names() else name in ("policy", LABEL)):
         values = [read_value(value) if isinstance(value, str) else value for value in values]
     return tuple(model.clean(name, x) if name in model.names() else x for x in values)
 
@@ -127,9 +142,14 @@ def _axis(file: h5py.File, name: str, model: Any) -> tuple[Any, ...]:
 def get_sweep(file: h5py.File, path: Path) -> Sweep:
     shared, options = get_grid(file, path), get_attributes(file["options"])
     model, exact, metrics = shared["model"], options.pop("exact"), metric_names(file)
-    axes = {name: _axis(file, name, model) for name in file.attrs["axes"].split()}
+    axes = {name: _axis(file["axes"], name, model) for name in file.attrs["axes"].split()}
+    tied = {
+        leader: {name: _axis(group, name, model) for name in group}
+        for leader, group in get_members(file, "tied").items()
+    }
     policies, stored = axes.pop("policy"), model.defaults() | get_attributes(file["scenario"])
-    fixed = {name: model.clean(name, stored[name]) for name in stored if name not in axes}
+    swept = varied(axes, tied)
+    fixed = {name: model.clean(name, stored[name]) for name in stored if name not in swept}
     readers: dict[str, Any] = {"given": Policy.get, "rules": Rule.get}
     given = {
         policies[int(index)]: get(group)
@@ -140,7 +160,7 @@ def get_sweep(file: h5py.File, path: Path) -> Sweep:
     file["grid"].visit(names.append)
     nodes = {name: file["grid"][name] for name in names}
     columns = {n: x[()].ravel().tolist() for n, x in nodes.items() if isinstance(x, h5py.Dataset)}
-    groups, grid = get_members(file, "points"), points(model, axes, fixed)
+    groups, grid = get_members(file, "points"), points(model, axes, tied, fixed)
     grouped = {name: each.reshape(-1, GROUPS) for name, each in get_arrays(file, "groups").items()}
     results = []
     for index, values in enumerate(zip(*columns.values(), strict=True)):
@@ -162,4 +182,4 @@ def get_sweep(file: h5py.File, path: Path) -> Sweep:
     if len(results) != len(policies) * len(grid):
         raise ValueError("its arrays do not match its axes")
     shared |= {"axes": axes, "fixed": fixed, "options": Options(**options), "results": results}
-    return Sweep(**shared, exact=exact, given=given)
+    return Sweep(**shared, tied=tied, exact=exact, given=given)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from mcrelay.model.metrics import Estimate, Metric
-from mcrelay.results.comparing import Comparison
+from mcrelay.results.pairing import Comparison
 from mcrelay.results.ranking import Rank
 from mcrelay.results.record import Record, metrics_of
 from mcrelay.results.wording import describe_columns

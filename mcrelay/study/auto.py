@@ -97,9 +97,9 @@ class Auto:
         self._result, self._options, self._workers = result, options, workers
         stored = dict(result.checkpoint)
         self._counted = {
-            name.removeprefix(_COUNTED): estimate_from(*stored.pop(name).tolist())
-            for name in result.checkpoint
-            if name.startswith(_COUNTED)
+            name: estimate_from(*stored.pop(_COUNTED + name).tolist())
+            for name in result.metrics
+            if _COUNTED + name in stored
         }
         """The metrics of the trial, once it has ended."""
         self._stage = int(stored.pop(_STAGE, [_TRIAL])[0])
@@ -154,8 +154,10 @@ class Auto:
         if self._chain is not None and self._chain <= QUICK_CHAIN:
             return solved(self._result, progress)
         found = self._plain(self._trial_slots, progress)
-        if not self._options.unmet(found.values):
+        if not (unmet := self._options.unmet(found.values)):
             return found
+        if not any(found.values.get(name) for name in unmet) and self._chain == math.inf:
+            return found  # it has not settled, and the rare-event method would start from there
         self._counted = {name: found.values.get(name) for name in self._result.metrics}
         return None
 
@@ -165,7 +167,7 @@ class Auto:
             with contextlib.suppress(UnsolvableError):
                 return solved(self._result, progress)
         unmet = self._options.unmet(self._counted)
-        if self._rare and any(self._counted.values()):  # or else it has not settled
+        if self._rare and any(self._counted.get(name) for name in unmet):
             with contextlib.suppress(SettingError):  # it has too much state
                 aimed = dataclasses.replace(self._rare, precision_of=tuple(unmet))
                 found = self._simulate(aimed, progress)

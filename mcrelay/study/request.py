@@ -21,8 +21,9 @@ from mcrelay.relay.learners.catalogue import (
 from mcrelay.relay.metrics import DETAILS
 from mcrelay.relay.refusals import check_options, find_obstacle
 from mcrelay.relay.scenario import Scenario
-from mcrelay.results.axes import MOST_RESULTS, Axes, make_axes, points
+from mcrelay.results.axes import MOST_RESULTS, Axes, Tied, points, varied
 from mcrelay.results.studies import Result, Results, Sweep
+from mcrelay.results.ties import LABEL, make_tied_axes
 from mcrelay.settings import Choice, Settings, checked
 from mcrelay.study.methods import has_small_chain
 from mcrelay.study.names import check_model, metric_names
@@ -35,6 +36,15 @@ def owners(model: type[Model], policies: Iterable[Any]) -> list[type[Settings]]:
     """Whatever has settings that can vary. Of two with one name, the later has it."""
     rules = [policy.settings for policy in policies if isinstance(policy, Rule)]
     return [*LEARNERS.values(), *rules, model]
+
+
+def grid_of(
+    vary: Mapping[Any, Any], model: Model, named: Named, hyperparameters: Mapping[str, Any]
+) -> tuple[Axes, Tied]:
+    rules = [policy for policy in named.values() if isinstance(policy, Rule)]
+    parameters = {name: value for rule in rules for name, value in rule.free_parameters.items()}
+    usual = {**hyperparameters, **parameters, **model.as_dict()}
+    return make_tied_axes(vary, owners(type(model), rules), usual)
 
 
 def _named(model: Model, policies: Policies, is_solved: bool) -> Named:
@@ -128,13 +138,14 @@ def _used_settings(
         problem = f"applies only when training {' or '.join(RANDOMISED)}"
         raise SettingError("train_seeds", options.train_seeds, problem)
     example = max(results, key=lambda result: result.runnable in LEARNERS)
-    varied = {n: v for n, v in example.point.items() if n not in example.scenario.names()}
     values = {n: v for r in results if r.rule for n, v in r.rule.free_parameters.items()}
+    others = (*example.scenario.names(), LABEL)
+    swept = {name: value for name, value in example.point.items() if name not in others}
     for recipe in recipes(
-        type(example.scenario), map(str, learners), hyperparameters | varied, values
+        type(example.scenario), map(str, learners), hyperparameters | swept, values
     ).values():
         values |= dataclasses.asdict(recipe)
-    return {name: values[name] for name in hyperparameters if name not in varied}
+    return {name: values[name] for name in hyperparameters if name not in swept}
 
 
 def _aimed(options: Options, results: list[Result], is_named: bool) -> Options:
@@ -165,7 +176,7 @@ def request(
     fields: Mapping[str, Any],
     policies: Policies,
     settings: Mapping[str, Any],
-    vary: Mapping[str, Any] | None = None,
+    vary: Mapping[Any, Any] | None = None,
     given_fields: Collection[str] = (),
 ) -> Any:
     """A sweep that has not begun or, with no `vary`, a run. `settings` are options and the like."""
@@ -181,15 +192,15 @@ def request(
     example = model(**fields) if vary is None else model.unchecked(**_fixed(model, fields, {}))
     named = _named(example, policies, options.exact)
     named |= {n: rule.given(hyperparameters) for n, rule in named.items() if isinstance(rule, Rule)}
-    axes = {} if vary is None else make_axes(vary, owners(model, named.values()))
+    axes, tied = ({}, {}) if vary is None else grid_of(vary, example, named, hyperparameters)
     if (count := len(named) * math.prod(map(len, axes.values()))) > MOST_RESULTS:
         problem = f"gives {count:,} results, and the limit is {MOST_RESULTS:,}"
         raise SettingError("vary", list(axes), problem)
 
-    grid = points(model, axes, fixed := _fixed(model, fields, axes))
+    grid = points(model, axes, tied, fixed := _fixed(model, fields, varied(axes, tied)))
     layout = _Layout(grid, options, hyperparameters, may_solve and not options.details)
     rows, notes = layout.rows(named, are_usual=policies is None and len(named) > 1)
-    notes += unused_settings([each for _, each in grid], {*axes, *given_fields})
+    notes += unused_settings([each for _, each in grid], {*varied(axes, tied), *given_fields})
     results = [result for row in rows for result in row]
     shared: dict[str, Any] = {"results": results, "model": model, "fixed": fixed}
     shared["options"] = _aimed(options, results, "precision_of" in chosen)
@@ -199,4 +210,4 @@ def request(
         run.awaits_ranking = run.is_ranked
         return run
     given = {label: policy for label, policy in named.items() if policy}
-    return Sweep(**shared, notes=tuple(notes), axes=axes, exact=may_solve, given=given)
+    return Sweep(**shared, notes=tuple(notes), axes=axes, tied=tied, exact=may_solve, given=given)

@@ -1,7 +1,7 @@
 """The functions that run simulations from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mcrelay.errors import DivergenceError, SettingError
@@ -10,6 +10,7 @@ from mcrelay.progress import Progress, silent
 from mcrelay.relay.support import kind_of
 from mcrelay.results.loading import load_grid
 from mcrelay.results.studies import Result, Results, Sweep
+from mcrelay.results.ties import LABEL, as_cases
 from mcrelay.storage.output import OutputFile
 from mcrelay.study.policies import Policies, PolicyLike
 from mcrelay.study.request import request
@@ -34,9 +35,8 @@ def run(
 ) -> Results:
     """Simulate several policies, by default those of the main job. Learners are trained first.
 
-    `settings` are `slots`, `seed`, `replicas`, `warmup`, `trace`, `precision`, `precision_of`,
-    `rare` and any hyperparameters.
-    Nothing is written unless `out` names a file.
+    `settings` are the options of a run, such as `slots`, `seed`, `precision` and `auto`, and any
+    hyperparameters or rules' parameters. Nothing is written unless `out` names a file.
     """
     kind_of(scenario)
     if settings.get("trace") and out is None:
@@ -48,9 +48,9 @@ def run(
 
 
 def sweep(
-    scenario: Model,
+    scenario: Model | Mapping[str, Model] | Sequence[Model | tuple[str, Model]],
     policies: Policies = None,
-    vary: Mapping[str, Any] | None = None,
+    vary: Mapping[Any, Any] | None = None,
     *,
     threads: int | None = None,
     executor: Any = None,
@@ -62,11 +62,17 @@ def sweep(
 ) -> Sweep:
     """`run` at each point of a grid. With `exact=True`, it solves wherever it can.
 
+    `vary` maps a setting to its values, or a tuple of settings that move together to a tuple of
+    values for each point. In place of one scenario, give several by label: `{"near": a, "far": b}`.
+
     >>> from mcrelay import Scenario
     >>> study = sweep(Scenario(relaying="df"), "max-link", {"snr_db": "10:5:20"}, exact=True)
     >>> study.array("cop").shape
     (1, 3)
     """
+    if isinstance(scenario, Mapping | Sequence) and not isinstance(scenario, str):
+        scenario, cases = as_cases(scenario)
+        vary = {LABEL: cases, **(vary or {})}
     kind_of(scenario)
     study = request(type(scenario), scenario.as_dict(), policies, settings, vary or {})
     with connect(threads, executor, scheduler) as workers:

@@ -16,7 +16,7 @@ from mcrelay.errors import WorkerError
 from mcrelay.methods.options import Options, Workers
 from mcrelay.methods.remote import failure, submit
 from mcrelay.progress import Progress, Stop
-from mcrelay.results.comparing import in_groups
+from mcrelay.results.pairing import in_groups
 from mcrelay.results.studies import Result, Sweep
 from mcrelay.storage.folders import without_folders
 from mcrelay.study.task import ModelTask
@@ -127,8 +127,7 @@ class Spreading:
             result = dataclasses.replace(result, stop="unfinished", notes=())
         left = 1 + len(self._waiting) + len(self._running)
         threads = max(1, workers.threads // left) if workers.is_local else 1
-        varied = {n: value for n, value in result.point.items() if n not in sweep.model.names()}
-        settings = sweep.hyperparameters | varied
+        settings = sweep.hyperparameters | result.point
         how = sweep.options, settings, threads, self._must_stop
         future = submit(workers, advance, result, *how)
         self._running[future] = index

@@ -26,7 +26,7 @@ def models_to_train_in(
         problem = f"gives {count:,} trainings, and the limit is {_MOST_POINTS:,}"
         raise SettingError("vary", list(axes), problem)
     fixed = {name: value for name, value in fields.items() if name not in axes}
-    return [kind(**fixed, **point) for point, _ in points(kind, axes, fixed)]
+    return [kind(**fixed, **point) for point, _ in points(kind, axes, {}, fixed)]
 
 
 def run_trainings(trainings: list[Training], progress: Progress) -> Policy:
