@@ -34,6 +34,8 @@ _ALLOWED: dict[type, Allowed] = {
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """A function as a policy, with its `name`, its `source` and its `parameters`."""
+
     name: str
     form: str
     """`link` scores a link, `network` gives an action, `frame` is a built-in scheme of two-slot

@@ -32,7 +32,7 @@ class Record:
     slots: int = 0
     """How many were counted."""
     metrics: dict[str, Estimate | None] = field(default_factory=dict)
-    """Each is an attribute too."""
+    """An `Estimate` for each, or None with the reason in `notes`. Each is an attribute too."""
     relay_use: tuple[float, ...] | None = None
     """The share of slots in which each link was chosen, in the order of the actions."""
     delay_distribution: NDArray[np.float64] | None = field(default=None, repr=False)
@@ -46,9 +46,9 @@ class Record:
     point: dict[str, Any] = field(default_factory=dict)
     """In a sweep, the value on each axis."""
     method: str = "monte-carlo"
-    """Or `rare`, or `exact`."""
+    """How it was found: `monte-carlo`, `rare` or `exact`."""
     distribution: FillDistribution | None = field(default=None, repr=False)
-    """For an exact result."""
+    """Of the fills, in an exact result."""
     replicas: int | None = None
     warmup: int | None = None
     start: str | None = None

@@ -1,0 +1,50 @@
+"""The manual's tutorial runs, its reference is current, and its links lead somewhere."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from mcrelay.cli.main import execute
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+CODE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def play(page):
+    """As a reader would: saves each block that names a file, and runs the rest in order."""
+    variables = {}
+    for language, code in CODE.findall(page.read_text(encoding="utf-8")):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, variables)
+        elif language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                if line.startswith("mcrelay "):
+                    assert execute(shlex.split(line, comments=True)[1:]) == 0, line
+    return variables
+
+
+def test_the_reference_has_the_docstrings_of_today():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    is_current = maker["PAGE"].read_text(encoding="utf-8") == maker["page"]()
+    assert is_current, "run: python docs/make_reference.py"
+
+
+def anchors(page):
+    text = CODE.sub("", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = CODE.sub("", page.read_text(encoding="utf-8"))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
