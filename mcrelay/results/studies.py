@@ -168,7 +168,7 @@ class Results(Grid):
 
 @dataclass(eq=False, kw_only=True)
 class Sweep(Grid):
-    """Iterate it for every `Result`, or use `at` and `array`."""
+    """A `Result` for each policy at each point. Iterate it, or use `at` and `array`."""
 
     exact: bool
     """Whether points are solved wherever they can be."""

@@ -26,7 +26,7 @@ class Trained:
 
     name: str
     scenario: Any
-    """Where it was trained. `check_fits` says where else it runs."""
+    """Where it was trained."""
     seed: int
     recipe: Settings
     curve: Curve = field(repr=False)
