@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Comparison": "results.pairing",
     "DivergenceError": "errors",
+    "DiversityOrders": "results.diversity",
     "EngineError": "errors",
     "Estimate": "model.metrics",
     "FillDistribution": "relay.exact.distribution",
@@ -25,10 +26,12 @@ _HOMES = {
     "Scenario": "relay.scenario",
     "Stop": "progress",
     "Sweep": "results.studies",
+    "Tuning": "results.tuned",
     "WorkerError": "errors",
     "WriteError": "errors",
     "agent": "model.rule",
     "compare": "results.comparing",
+    "diversity_order": "results.diversity",
     "drawn": "model.fields",
     "export": "results.export",
     "load": "results.loading",
@@ -43,6 +46,7 @@ _HOMES = {
     "state": "model.fields",
     "sweep": "study.running",
     "train": "study.training",
+    "tune": "study.tuning",
     "usable": "relay.rules.finding",
 }
 __all__ = list(_HOMES)
@@ -72,12 +76,15 @@ if TYPE_CHECKING:
     from mcrelay.relay.rules.finding import usable as usable
     from mcrelay.relay.scenario import Scenario as Scenario
     from mcrelay.results.comparing import compare as compare
+    from mcrelay.results.diversity import DiversityOrders as DiversityOrders
+    from mcrelay.results.diversity import diversity_order as diversity_order
     from mcrelay.results.export import export as export
     from mcrelay.results.loading import load as load
     from mcrelay.results.pairing import Comparison as Comparison
     from mcrelay.results.studies import Result as Result
     from mcrelay.results.studies import Results as Results
     from mcrelay.results.studies import Sweep as Sweep
+    from mcrelay.results.tuned import Tuning as Tuning
     from mcrelay.study.playing import play as play
     from mcrelay.study.running import resume as resume
     from mcrelay.study.running import run as run
@@ -85,6 +92,7 @@ if TYPE_CHECKING:
     from mcrelay.study.running import solve as solve
     from mcrelay.study.running import sweep as sweep
     from mcrelay.study.training import train as train
+    from mcrelay.study.tuning import tune as tune
 
 
 def __getattr__(name: str) -> Any:

@@ -19,6 +19,7 @@ from mcrelay.settings import as_word
 from mcrelay.study.request import owners
 
 _SECTIONS = ("scenario", "field", "simulation", "learning")
+_TUNING_TABLES = ("parameter_ranges", "upper_bounds", "lower_bounds")
 _MOST_CHARACTERS = 10**7
 _QUOTES = 'text and ranges need quotes, as in "df" or "10:5:30"'
 _BACKSLASHES = "write a path with / or in 'single quotes'"
@@ -88,7 +89,9 @@ def _entries(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _values(action: argparse.Action, value: Any) -> list[Any]:
     """What the flag would be given, for each time that it was typed. Raises `ValueError`."""
-    if action.dest == "vary":
+    if action.dest in _TUNING_TABLES and not isinstance(value, dict):
+        raise ValueError("must be a table, such as [range] above weight = [0, 5]")
+    if action.dest in ("vary", *_TUNING_TABLES):
         if not isinstance(value, dict):
             raise ValueError("must be a table, such as [vary] above snr_db = '25:5:50'")
         return [[name, *(v if isinstance(v, list) else [v])] for name, v in value.items()]
@@ -171,6 +174,9 @@ def with_config(flags: dict[str, Any], parser: Parser) -> dict[str, Any]:
         replaced = {parameter(word)[0] for word in flags.get("param", [])}
         kept = [word for word in stored.get("param", []) if parameter(word)[0] not in replaced]
         merged["param"] = kept + flags.get("param", [])
+    for table in stored.keys() & flags.keys() & {*_TUNING_TABLES}:
+        named = {axis_name(row[0]) for row in flags[table]}
+        merged[table] = [r for r in stored[table] if axis_name(r[0]) not in named] + flags[table]
     if "vary" in merged:
         merged["vary"] = axes + flags.get("vary", [])
     return merged

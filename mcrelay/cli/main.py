@@ -20,13 +20,15 @@ _COMMANDS = {
     "solve": "Exact metrics from the Markov chain, and the optimum, under df and af-memoryless.",
     "sweep": "Run policies over a grid of scenarios, into one file.",
     "compare": "The ratio or difference of two policies' results, with a paired interval.",
+    "tune": "Find a rule's best parameters within ranges, and run the winner on a fresh seed.",
+    "diversity": "Give the diversity order of each curve in a sweep over the SNR.",
     "reproduce": "Draw the paper's Figures 7 to 10, and give a verdict on each of its claims.",
     "route": "Route packets through an underwater acoustic network; learners are trained first.",
     "show": "Print a results file's table again, or describe a saved policy.",
     "plot": "Draw results, learning curves or a trace's fills, as PNG, PDF or SVG.",
     "export": "Write a run or a sweep as tidy CSV, or as MATLAB arrays.",
 }
-_TAKE_A_MODEL = ("run", "sweep", "solve", "train")
+_TAKE_A_MODEL = ("run", "sweep", "solve", "train", "tune")
 
 
 def _module(command: str) -> ModuleType:
