@@ -19,7 +19,7 @@ Point = tuple[Any, ...]
 Score = Callable[[Point], Sequence[float]]
 """What to make least, and then any number of excesses to keep at or below 0. NaN is unknown."""
 
-_STEPS = ((1.0, 0.15), (0.25, 0.05), (0.1, 0.004))
+_STEPS = ((1.0, 0.15), (0.25, 0.07), (0.1, 0.02), (0.05, 0.002))
 """Taken in turn: how far to look from the best point, and how far to keep from every trial."""
 _SHARPNESS, _SMOOTHING = 4.0, 0.003
 _PRICE_OF_EXCESS, _PRICE_OF_CROWDING = 100.0, 1e5
