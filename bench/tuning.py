@@ -78,7 +78,7 @@ def again(result, slots, seed):
 
 def described(result, bounds):
     cost = result.metrics[result.scenario.cost]
-    margin = (cost.high - cost.low) / 2 / cost.value
+    margin = cost.margin / cost.value
     others = "".join(f", {name} {result.metrics[name].value:.3f}" for name in bounds)
     return f"{cost.value:.4e} +-{margin:.1%}{others} with {result.spelled_parameters()}"
 

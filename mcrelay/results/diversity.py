@@ -18,7 +18,7 @@ from mcrelay.results.loading import load_grid
 from mcrelay.results.record import metrics_of
 from mcrelay.results.slopes import STRETCH_DB, fall_of, is_a_stretch
 from mcrelay.results.studies import Sweep
-from mcrelay.results.table import _aligned, wrapped
+from mcrelay.results.table import aligned, wrapped
 from mcrelay.settings import Choice, Real, Several, as_word, checked
 
 _MEANING = (
@@ -86,7 +86,7 @@ class DiversityOrders:
             name = f"{curve.policy} at ({', '.join(place)})" if place else curve.policy
             if curve.notes:
                 notes.append(f"{name}: {'; '.join(curve.notes)}.")
-        return f"{_aligned(rows)}\n\n{wrapped(notes, 2)}"
+        return f"{aligned(rows)}\n\n{wrapped(notes, 2)}"
 
 
 def _snr_axis(sweep: Sweep, written: str) -> str:

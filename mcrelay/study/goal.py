@@ -13,7 +13,7 @@ from mcrelay.settings import Choice, Real, checked, spelled
 
 FINITE = Real(-1e30, 1e30)
 _WIDEST = 0.5
-"""An interval that is this share of its value, either way, rests on a dozen events or so."""
+"""An interval that reaches this share above its value rests on some 25 events."""
 
 
 def _ends(estimate: Estimate) -> tuple[float, float]:
@@ -112,10 +112,8 @@ class Goal:
         estimate = result.metrics[self.metric]
         if result.is_solved or estimate is None:
             return False
-        if estimate.low is None or estimate.high is None:
-            return True
-        if estimate.low < 0:  # an amount of either sign, whose size says nothing of its events
+        if _ends(estimate)[0] < 0:  # of either sign, so its size says nothing of its events
             return False
         ceiling = result.scenario.metrics.get(self.metric, Metric()).high
         size = min(estimate.value, ceiling - estimate.value)
-        return (estimate.high - estimate.low) / 2 > _WIDEST * size
+        return estimate.margin > _WIDEST * size
