@@ -1,4 +1,3 @@
-import dataclasses
 import math
 from pathlib import Path
 
@@ -142,7 +141,11 @@ def test_a_few_whole_values_are_all_solved():
         ({"threshold": (0, 0.2)}, {}, "threshold=0.2 is at the edge"),
         ({"threshold": (0, 1)}, {"minimise": "freak"}, "freak had too few events"),
         ({"threshold": (0.499, 0.501)}, {}, "little effect"),
-        ({"threshold": (0, 1)}, {"at_most": {"wrong": 0.1}}, "no candidate has wrong at most 0.1"),
+        (
+            {"threshold": (0, 1)},
+            {"at_most": {"wrong": 0.1}},
+            "no candidate was found with wrong at most 0.1",
+        ),
         ({"threshold": (0, 1)}, {"at_most": {"freak": 1e-9}}, "no candidate was shown to have"),
     ],
 )
@@ -152,12 +155,20 @@ def test_doubts_are_told(ranges, keywords, words):
     assert found.meets_bounds == ("at_most" not in keywords)
 
 
+def with_heads(*numbers):
+    return mcrelay.Result(
+        policy="", scenario=Guess(), seed=0, metrics={"heads": Estimate(*numbers)}
+    )
+
+
+def test_the_shortlist_has_no_copies_and_has_a_candidate_well_within_the_bound():
+    values = [0.495, 0.489, 0.489, 0.488, 0.487, 0.47, 0.46]
+    results = [with_heads(value, value - 0.01, value + 0.01) for value in values]
+    shortlist = Goal("heads", True, (Bound("heads", 0.5, True),)).shortlist(results, 3)
+    assert [each.heads.value for each in shortlist] == [0.489, 0.488, 0.47]
+
+
 def test_a_bound_that_fails_on_the_fresh_seed_is_told():
-    result = simulate(Guess(), above, slots=1000)
-
-    def with_heads(*numbers):
-        return dataclasses.replace(result, metrics={"heads": Estimate(*numbers)})
-
     goal, chosen = Goal("wrong", False, (Bound("heads", 0.5, True),)), with_heads(0.4, 0.3, 0.5)
     (failed,) = tuning_notes.on_bounds(goal, chosen, with_heads(0.51, 0.4, 0.6))
     (unsure,) = tuning_notes.on_bounds(goal, chosen, with_heads(0.49, 0.4, 0.6))
@@ -187,7 +198,7 @@ def test_the_command_with_a_study_file(cli, rules):
 
 def test_the_command_fails_if_the_bound_is_not_met(cli, rules):
     status, out, _ = cli(f"{ROOMY} --range bias 0 1 --at-most delay 2 --slots 1e4 --candidates 3")
-    assert status == 1 and "Nearest    bias=" in out and "no candidate has delay at most 2" in out
+    assert status == 1 and "Nearest    bias=" in out and "found with delay at most 2" in out
 
 
 def test_an_interrupted_command_names_its_leader(cli, rules, monkeypatch):

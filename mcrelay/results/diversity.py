@@ -24,7 +24,7 @@ from mcrelay.settings import Choice, Real, Several, as_word, checked
 _MEANING = (
     "The slope is the decades that {metric} falls in 10 dB, between the two SNRs shown. It is "
     "given as the order only where the curve is nearly straight. Intervals are 95%, and the "
-    "order's also allows for the bend that is left."
+    "order's also allows for the bend that may be left."
 )
 
 

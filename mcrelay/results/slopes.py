@@ -119,7 +119,7 @@ def fall_of(curve: Mapping[float, Estimate | None]) -> Fall:
     slopes = [_slope(logs, *stretch) for stretch in stretches]
     slope, (start, end) = slopes[0], stretches[0]
     bends = _bends(slopes, end - start)
-    allowance = max((abs(bend.value) for bend in bends), default=0)
+    allowance = max((max(-bend.low, bend.high) for bend in bends), default=0)  # noise may hide one
     order = Band(slope.value, slope.low - allowance, slope.high + allowance)
 
     problem, notes = _shape_problem(slopes, bends), []

@@ -40,6 +40,11 @@ class Bound:
         estimate = result.metrics[self.metric]
         return max(map(self._beyond, _ends(estimate))) if estimate else math.nan
 
+    def has_room(self, result: Result) -> bool:
+        """Whether it would be met with an interval twice as wide."""
+        estimate = result.metrics[self.metric]
+        return estimate is not None and 2 * self.excess(result) <= self._beyond(estimate.value)
+
     def is_broken_by(self, result: Result) -> bool:
         estimate = result.metrics[self.metric]
         return estimate is None or self._beyond(estimate.value) > 0
@@ -100,6 +105,16 @@ class Goal:
     def ranked(self, results: Sequence[Result]) -> list[Result]:
         """Best first, without those whose values are withheld."""
         return sorted(filter(self.can_judge, results), key=lambda r: standing(self.scores(r)))
+
+    def shortlist(self, results: Sequence[Result], count: int) -> list[Result]:
+        """The best few. They may all lie on a bound and fail it together, so one must have room."""
+        # Results with the very same values took the same actions, so one stands for them all.
+        distinct: dict[tuple[Any, ...], Result] = {}
+        for each in self.ranked(results):
+            distinct.setdefault(tuple(each.metrics.values()), each)
+        best = list(distinct.values())[:count]
+        safe = [r for r in distinct.values() if all(bound.has_room(r) for bound in self.bounds)]
+        return [*best[:-1], safe[0]] if safe and safe[0] not in best else best
 
     def are_alike(self, one: Result, other: Result) -> bool:
         """Whether their intervals overlap."""

@@ -163,11 +163,8 @@ class Tuner:
         def watch(*_: Any) -> None:
             progress("running the best again", len(self._finalists), len(best))
 
-        # Candidates with the very same values took the same actions, so one stands for them all.
-        distinct: dict[tuple[Any, ...], Result] = {}
-        for each in self._goal.ranked(self._candidates):
-            distinct.setdefault(tuple(each.metrics.values()), each)
-        best, stage = list(distinct.values())[:_FINALISTS], self._stage(1, _RUN_OFF_LENGTH)
+        best = self._goal.shortlist(self._candidates, _FINALISTS)
+        stage = self._stage(1, _RUN_OFF_LENGTH)
         for each in best:
             self._finalists.append(self._try(self._tuned(each), stage, workers, watch))
 

@@ -16,7 +16,7 @@ def on_bounds(goal: Goal, chosen: Result, fresh: Result) -> Iterator[str]:
     for bound in goal.bounds:
         if bound.excess(chosen) > 0 and bound.is_broken_by(chosen):
             company = " together with the other bounds" if len(goal.bounds) > 1 else ""
-            yield f"no candidate has {bound}{company}; this one came nearest"
+            yield f"no candidate was found with {bound}{company}; this one came nearest"
         elif bound.excess(chosen) > 0:
             yield f"no candidate was shown to have {bound}, as the intervals cross it; add slots"
         elif bound.is_broken_by(fresh):
