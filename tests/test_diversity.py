@@ -102,3 +102,12 @@ def test_bad_requests():
             diversity_order(curve, **keywords)
     with pytest.raises(InputError, match="needs a sweep"):
         diversity_order(run(CLASSIC, "max-link", exact=True))
+
+
+def test_settings_that_move_together_make_one_axis():
+    vary = {("relays", "buffer"): [(1, 4), (2, 1)], "snr_db": "40:5:50"}
+    orders = diversity_order(sweep(CLASSIC, "max-link", vary, exact=True))
+    assert [(curve.point, round(curve.order.value, 2)) for curve in orders] == [
+        ({"relays": 1}, 1),
+        ({"relays": 2}, 2),
+    ]
