@@ -171,7 +171,7 @@ class Tuner:
     def _winner(self) -> Result:
         last_round = self._finalists or self._candidates
         if not (ranked := self._goal.ranked(last_round)):
-            why = "".join(f": {note}" for note in last_round[0].notes[:1])
+            why = "".join(f"; {note}" for note in last_round[0].notes)
             raise InputError(f"no candidate has the values needed to find {self._goal}{why}")
         return ranked[0]
 

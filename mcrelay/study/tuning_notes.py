@@ -45,7 +45,7 @@ def on_noise(goal: Goal, candidates: Sequence[Result]) -> Iterator[str]:
 
 def on_withheld(goal: Goal, candidates: Sequence[Result], fresh: Result) -> Iterator[str]:
     if lacking := [each for each in candidates if not goal.can_judge(each)]:
-        why = "".join(f" ({note})" for note in lacking[0].notes[:1])
+        why = "".join(f" ({note})" for note in lacking[0].notes)
         yield (
             f"{len(lacking)} of {len(candidates)} candidates had a value missing or withheld, and "
             f"could not win, such as {lacking[0].spelled_parameters()}{why}"
