@@ -14,7 +14,7 @@ def test_the_main_job(spawn, cli, trained):
     process = spawn("run --slots 1000000")
     out, err = process.communicate()
     assert process.returncode == 0, err
-    for fact in ("stall limit 100", "source-relay 60 dB", "42.14 dB", "waste", "95% low"):
+    for fact in ("stall limit 100", "source-relay 60 dB", "42.14 dB", "waste", "95% interval"):
         assert fact in out
     assert "%|" not in err
     (file,) = Path("outputs").iterdir()
@@ -28,6 +28,9 @@ def test_the_main_job(spawn, cli, trained):
         "dql-paper",
         "dql",
     ]
+    best, second, *_ = results.ranking
+    assert (best.policy, second.policy, best.tied_with) == ("dql", "balance", ())
+    assert best.method == "rare" and len(out.splitlines()) <= 30
     assert results.command == "mcrelay run --slots 1000000"
     for name, policy in trained.items():
         assert results[name].waste == simulate(Scenario(), policy).waste

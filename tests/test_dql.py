@@ -146,7 +146,7 @@ def test_several_trainings_resume_and_show(cli):
     resume("run.h5")
     assert load("run.h5").as_dict()["results"] == whole.as_dict()["results"]
     assert "mean of 3 trainings" in cli("show run.h5")[1]
-    assert "95% high" in cli("solve --relaying df --policy tql --episodes 50 --train-seeds 2")[1]
+    assert "+-" in cli("solve --relaying df --policy tql --episodes 50 --train-seeds 2")[1]
 
 
 def test_with_one_place_it_does_no_worse_than_balance():

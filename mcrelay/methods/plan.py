@@ -61,7 +61,7 @@ class Plan(NamedTuple):
         """`found`, with a record of this plan, and without the metrics that are `unsettled`."""
         values = found.values
         names = [
-            n for n in values if values[n] and n in unsettled and n not in deployment.impossible
+            n for n in values if n in unsettled and values[n] and n not in deployment.impossible
         ]
         settled, notes = bool(self.settles and not names and not deployment.for_pilot), []
         if names:
