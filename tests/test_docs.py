@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import mcrelay
 from mcrelay.cli.main import execute
 
 ROOT = Path(__file__).parents[1]
@@ -26,7 +27,24 @@ def play(page):
             for line in code.replace("\\\n", "").splitlines():
                 if line.startswith("mcrelay "):
                     assert execute(shlex.split(line, comments=True)[1:]) == 0, line
-    return variables
+
+
+def test_the_tutorial_runs_and_says_what_it_prints(capsys):
+    play(ROOT / "docs" / "tutorial.md")
+    out = capsys.readouterr().out
+    assert re.search(r"\n1 +rules.py:roomy .*\n2 +max-link .*\n3 +max-ratio ", out)
+    assert all(Path(name).stat().st_size for name in ("figure.pdf", "table.tex", "delay.png"))
+    a, b, _ = mcrelay.load("sweep.h5").array("waste")
+    assert (a > 0).all() and (a < b).all()
+
+
+def test_the_model_in_the_readme_runs(capsys):
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    (code,) = [code for language, code in CODE.findall(text) if language == "python"]
+    Path("mine.py").write_text(code, encoding="utf-8")
+    runpy.run_path("mine.py", run_name="__main__")
+    methods = re.findall(r"FadingQueue +\d+ +(\S+)", capsys.readouterr().out)
+    assert methods == ["monte-carlo", "exact", "exact"]
 
 
 def test_the_reference_has_the_docstrings_of_today():
