@@ -13,6 +13,7 @@ import mcrelay
 from mcrelay import Estimate, InputError, Result, Scenario
 from mcrelay.model.rule import LINK, Rule
 from mcrelay.relay.metrics import METRICS
+from mcrelay.results.dataset import to_dataset
 
 
 @pytest.fixture(scope="module")
@@ -177,3 +178,23 @@ def test_a_rules_label_and_parameters_whatever_their_names():
     assert list(mat["parameters"]) == ["weight", "param_cop", "u3b3"]
     np.testing.assert_array_equal(mat["parameters"]["weight"], [2, np.nan])
     assert "weight=2, cop=3" in results[0]._repr_html_()
+
+
+def test_xarray_is_labelled_by_policy_and_axes(study):
+    data = study.to_xarray()
+    assert dict(data["cop"].sizes) == {"policy": 2, "snr_db": 3, "stall_limit": 2}
+    np.testing.assert_array_equal(data["cop_high"], study.array("cop", part="high"))
+    point = data.sel(policy="max-ratio", snr_db=20, stall_limit="none")
+    assert point["waste"] == study.at("max-ratio", snr_db=20, stall_limit=None).waste.value
+    assert (point["method"], data["delay"].attrs["units"]) == ("monte-carlo", "slots")
+    assert data.attrs["relays"] == 3 and "snr_db" not in data.attrs
+    data.to_netcdf("study.nc", engine="scipy")
+    one = made_up().to_xarray()
+    assert one["cop"].values.tolist() == [0.25] and np.isnan(one["sop"]).all()
+
+
+def test_in_xarray_a_follower_is_a_coordinate_along_its_leader():
+    results = [made_up(relays=2, buffer=6), made_up(relays=3, buffer=4)]
+    data = to_dataset(results, {"relays": (2, 3)}, {"relays": {"buffer": (6, 4)}})
+    assert data["cop"].dims == ("policy", "relays") and data["buffer"].dims == ("relays",)
+    assert data["buffer"].sel(relays=3) == 4 and "buffer" not in data.attrs

@@ -16,6 +16,7 @@ from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.scenario import Scenario
 from mcrelay.results.axes import Axes, Tied, describe_axes, match_name
+from mcrelay.results.dataset import to_dataset
 from mcrelay.results.notebook import ranking_html, to_html
 from mcrelay.results.ranking import Rank, rank
 from mcrelay.results.record import PARTS, Record, metrics_of
@@ -35,6 +36,10 @@ class Tabular:
         frame = optional("pandas", "plot").DataFrame(tidy_rows(results))
         floats = dict.fromkeys(measured_columns(results), float)
         return frame.astype({**floats, "slots": "Int64", "settled": "boolean"})
+
+    def to_xarray(self) -> Any:
+        """A labelled Dataset, with a dimension for the policies and one for each axis."""
+        return to_dataset(results_of(self), getattr(self, "axes", {}), getattr(self, "tied", {}))
 
     def _repr_html_(self) -> str:
         return to_html(results_of(self))
