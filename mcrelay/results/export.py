@@ -1,19 +1,21 @@
-"""Results for other tools: CSV and MAT files."""
+"""Results for other tools: CSV, MAT and LaTeX tables."""
 
 import csv
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from mcrelay.errors import InputError
+from mcrelay.results.latex_table import latex_table
 from mcrelay.results.loading import load
 from mcrelay.results.matlab import mat_bytes
 from mcrelay.results.routes import RouteResults
 from mcrelay.results.studies import results_of
 from mcrelay.results.tidy import tidy_rows
+from mcrelay.results.wording import shared_settings
 from mcrelay.settings import as_word
 from mcrelay.storage.output import OutputFile
 
@@ -44,7 +46,16 @@ def _mat_bytes(source: Any) -> bytes:
     return mat_bytes(results_of(source), getattr(source, "tied", {}))
 
 
-_WRITERS = {".csv": _csv_bytes, ".mat": _mat_bytes}
+def _tex_bytes(source: Any, metrics: Sequence[str]) -> bytes:
+    if isinstance(source, RouteResults):
+        results, settings = (
+            source.results,
+            [line.split(maxsplit=1)[1] + "." for line in source.describe()],
+        )
+    else:
+        results = results_of(source)
+        settings = shared_settings([result.scenario for result in results])
+    return latex_table(results, metrics, settings).encode()
 
 
 def refuse_input(out: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -54,14 +65,29 @@ def refuse_input(out: PathLike, inputs: Iterable[PathLike]) -> None:
         raise InputError(f"cannot write {out}: it is an input; choose another name")
 
 
-def export(source: Any, out: PathLike, *, overwrite: bool = False) -> None:
-    """Write results, or their file, as tidy CSV or as MATLAB arrays, by the ending of `out`."""
-    if not (write := _WRITERS.get(Path(out).suffix.lower())):
-        raise InputError(f"cannot write {out}: its name must end in .csv or .mat")
+def opened(source: Any, out: PathLike) -> Any:
+    """The results that are to be written to `out`, loaded if `source` is their file's path."""
     if isinstance(source, str | os.PathLike):
         source = load(source)
     if file := getattr(source, "file", None):
         refuse_input(out, [file])
-    content = write(source)
+    return source
+
+
+def export(
+    source: Any, out: PathLike, *, overwrite: bool = False, metrics: Sequence[str] = ()
+) -> None:
+    """Write results, or their file, by the ending of `out`. `metrics` are a LaTeX table's."""
+    writers: dict[str, Callable[[Any], bytes]] = {
+        ".csv": _csv_bytes,
+        ".mat": _mat_bytes,
+        ".tex": lambda results: _tex_bytes(results, metrics),
+    }
+    if not (write := writers.get(Path(out).suffix.lower())):
+        raise InputError(
+            f"cannot write {out}: its name must end in .csv or .mat, or for LaTeX in .tex "
+            "(a table) or .tikz (a figure)"
+        )
+    content = write(opened(source, out))
     with OutputFile(out, overwrite) as output, output.replacing_raw() as raw:
         raw.write(content)
