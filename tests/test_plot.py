@@ -9,15 +9,14 @@ from xml.etree import ElementTree
 import h5py
 import numpy as np
 import pytest
+from drawing import caption, curves, marks, plot, result
 from known import changed
 from matplotlib import pyplot
 
 import mcrelay
-from mcrelay import Estimate, InputError, Result, Scenario
+from mcrelay import Estimate, InputError, Scenario
 from mcrelay.figures import fills
 from mcrelay.figures.saving import save
-from mcrelay.figures.style import new_axes
-from mcrelay.relay.metrics import METRICS
 from mcrelay.storage.spreadsheet import read_sheet
 
 SEEN, UNSEEN = Estimate(0.01, 0.005, 0.02), Estimate(0.0, 0.0, 1e-4)
@@ -30,29 +29,8 @@ def study(tmp_path_factory):
     return mcrelay.sweep(Scenario(), ["max-link", "max-ratio"], vary=vary, slots=20_000, out=out)
 
 
-def plot(*sources, **options):
-    return mcrelay.plot(*sources, **{"ax": new_axes(with_pyplot=False), **options})
-
-
 def made_up(cop=SEEN, policy="rule", method="monte-carlo", **scenario):
-    facts = {"policy": policy, "method": method, "seed": 0, "stop": "slots"}
-    return Result(
-        **facts, scenario=Scenario(**scenario), metrics=dict.fromkeys(METRICS) | {"cop": cop}
-    )
-
-
-def curves(ax):
-    lines, labels = ax.get_legend_handles_labels()
-    return dict(zip(labels, lines, strict=True))
-
-
-def marks(ax, kind):
-    return [xy for line in ax.lines if line.get_gid() == kind for xy in line.get_xydata().tolist()]
-
-
-def caption(ax):
-    (text,) = ax.texts
-    return " ".join(text.get_text().split())
+    return result(policy, method, cop=cop, **scenario)
 
 
 def test_a_sweep_is_drawn_along_its_longest_axis(study):
@@ -221,7 +199,7 @@ def test_a_doubtful_table_is_refused(content, cause):
 
 def test_an_exported_table_plots_as_its_results_do():
     results = [made_up(policy=name, snr_db=x) for name in "ab" for x in (1, 2)]
-    results = [dataclasses.replace(result, notes=("one; two", "a | b")) for result in results]
+    results = [dataclasses.replace(each, notes=("one; two", "a | b")) for each in results]
     mcrelay.export(results, "all.csv")
     assert len(read_sheet("all.csv").rows) == 4
     ax = plot("all.csv")
@@ -372,8 +350,8 @@ def test_details(y, title, scale):
 
 def test_a_caption_states_only_settings_that_have_an_effect():
     powers = {"source_snr_db": 10, "relay_snr_db": 20}
-    result = made_up(relaying="df", secrecy_test="capacity", eavesdropper_known=False, **powers)
-    assert caption(plot(result)).startswith(
+    run = made_up(relaying="df", secrecy_test="capacity", eavesdropper_known=False, **powers)
+    assert caption(plot(run)).startswith(
         "K = 3, L = 3, secrecy rate 0.1, df relaying, source SNR 10 dB, relay SNR 20 dB, "
         "eavesdropper's channel unknown, secrecy by capacity difference."
     )

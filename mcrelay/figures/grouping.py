@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcrelay.errors import SettingError
+from mcrelay.figures.followers import behind_labels, followers_of, is_labelled
 from mcrelay.figures.sources import Entry, Source
+from mcrelay.figures.text import joined
 from mcrelay.results.studies import Sweep
 from mcrelay.results.tidy import varying
+from mcrelay.results.ties import LABEL
 from mcrelay.results.wording import phrase
 
 Labels = Sequence[str] | Mapping[str, str] | None
@@ -28,6 +31,8 @@ class Name:
 
     source: Source
     parts: tuple[str, ...]
+    settings: tuple[str, ...] = ()
+    """The parts that state settings."""
 
     def __str__(self) -> str:
         return ", ".join(self.parts)
@@ -35,6 +40,12 @@ class Name:
 
 def x_value(entry: Entry, x: str) -> Any:
     return entry.result.policy if x == "policy" else entry.coordinates.get(x)
+
+
+def setting_phrase(entry: Entry, name: str) -> str:
+    value = entry.coordinates[name]
+    is_label = name == LABEL and is_labelled(entry)
+    return str(value) if is_label else phrase(entry.result.scenario, name, value)
 
 
 def _split(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
@@ -66,25 +77,30 @@ def group_entries(
     entries: Sequence[Entry], x: str, keep_sources_apart: bool = False
 ) -> list[tuple[Name, list[Entry]]]:
     """The curves along `x`. Single runs join into one, but each sweep or list has its own."""
-    others = [name for name in varying([entry.coordinates for entry in entries]) if name != x]
-
-    def parts(entry: Entry) -> tuple[str, ...]:
-        own = entry.coordinates
-        settings = [
-            phrase(entry.result.scenario, name, own[name]) for name in others if name in own
-        ]
-        return (*settings,) if x == "policy" else (entry.result.policy, *settings)
+    unnamed = {x, *behind_labels(entries)}
+    others = [n for n in varying([entry.coordinates for entry in entries]) if n not in unnamed]
 
     def origin(entry: Entry) -> Source | None:
         is_apart = keep_sources_apart or isinstance(entry.source.content, Sweep | list)
         return entry.source if is_apart else None
+
+    settings: dict[Entry, tuple[str, ...]] = {}
+    for joinable in _split(entries, lambda entry: (origin(entry), entry.result.policy)):
+        followers = followers_of(joinable, x)
+        for entry in joinable:
+            names = [name for name in others if name in entry.coordinates and name not in followers]
+            settings[entry] = tuple(setting_phrase(entry, name) for name in names)
+
+    def parts(entry: Entry) -> tuple[str, ...]:
+        return settings[entry] if x == "policy" else (entry.result.policy, *settings[entry])
 
     curves = []
     for alike in _split(entries, parts):
         groups = [group for each in _split(alike, origin) for group in _untangle(each, x)]
         extras = [(word,) for word in _tell_apart(groups)] if len(groups) > 1 else [()]
         for group, extra in zip(groups, extras, strict=True):
-            curves.append((Name(group[0].source, (*parts(group[0]), *extra)), group))
+            first = group[0]
+            curves.append((Name(first.source, (*parts(first), *extra), settings[first]), group))
     return curves
 
 
@@ -96,7 +112,7 @@ def choose_labels(names: Sequence[Name], sources: Sequence[Source], labels: Labe
         known = dict.fromkeys(part for name in names for part in (str(name), *name.parts))
         if unknown := [old for old in labels if old not in known]:
             raise SettingError("label", unknown[0], f"must be one of {'; '.join(known)}")
-        renamed = [", ".join(labels.get(part, part) for part in name.parts) for name in names]
+        renamed = [joined(labels.get(part, part) for part in name.parts) for name in names]
         return [labels.get(str(name), new) for name, new in zip(names, renamed, strict=True)]
     if len(labels) == len(names):
         return list(labels)
@@ -112,4 +128,4 @@ def choose_labels(names: Sequence[Name], sources: Sequence[Source], labels: Labe
     def telling(name: Name) -> list[str]:
         return [part for part in name.parts if uses[name.source, part] < curves_of[name.source]]
 
-    return [", ".join([label_of[name.source], *telling(name)]) for name in names]
+    return [joined([label_of[name.source], *telling(name)]) for name in names]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.errors import InputError
-from mcrelay.figures.style import MOST_NAMED, literal, looks, use_whole_ticks
+from mcrelay.figures.style import MOST_NAMED, looks, use_whole_ticks
+from mcrelay.figures.text import literal
 from mcrelay.learn.curve import Curve, trial_episodes
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def draw_histories(
     if is_log and any((history.mean > 0).any() for history in histories):
         ax.set_yscale("log", nonpositive="mask")
     use_whole_ticks(ax.xaxis)
-    styles = looks(ax, labels)
+    styles = looks(ax, range(len(labels)))
     for index, (history, label, look) in enumerate(zip(histories, labels, styles, strict=True)):
         gap = max(1, len(history.time) // _MARKERS)
         ax.plot(

@@ -1,88 +1,53 @@
-"""A metric against a setting, with a curve for each policy."""
+"""Metrics against a setting or another metric, with a curve for each policy."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from mcrelay.errors import InputError, SettingError
-from mcrelay.figures.curves import Curve, Point, draw_curves
-from mcrelay.figures.grouping import Labels, Name, choose_labels, group_entries, x_value
+from mcrelay.errors import InputError
+from mcrelay.figures.arranging import split
+from mcrelay.figures.caption import add_caption
+from mcrelay.figures.curves import Curve, draw_curves
+from mcrelay.figures.followers import follower_notes
+from mcrelay.figures.grouping import Name, choose_labels, group_entries
 from mcrelay.figures.own_curves import curves_from_sheet, is_export, named_axes, sheet_titles
+from mcrelay.figures.quantities import (
+    check_metric,
+    check_setting,
+    declared,
+    default_metric,
+    default_setting,
+    point_of,
+    setting_title,
+    suits_log,
+)
+from mcrelay.figures.request import Request
 from mcrelay.figures.sources import Entry, Source
-from mcrelay.figures.style import add_caption, finish
+from mcrelay.figures.style import finish
+from mcrelay.figures.text import joined
+from mcrelay.figures.theory import Subject, match_looks
+from mcrelay.figures.trade_offs import mark_ends, path_of, scale_across
 from mcrelay.model.metrics import Metric
-from mcrelay.relay.metrics import DETAILS
-from mcrelay.relay.scenario import Scenario
-from mcrelay.results.record import metrics_of
-from mcrelay.results.tidy import varying
 from mcrelay.results.wording import shared_settings, title_of
-from mcrelay.settings import as_word, plain_name
 from mcrelay.storage.spreadsheet import Sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_WIDEST_LINEAR = 50
 _MOST_PROBABILITY = 1.1
 """Points digitised from a printed log axis overshoot 1 by a few percent."""
+_PANEL_INCHES, _HIGHEST_SHOWN, _RANGE_KEPT = 3.0, 5, 1e-20
 
 
-def _place(value: Any) -> float | str:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return value if is_number else as_word(value)
+@dataclass(frozen=True)
+class _Series:
+    """What has one label: a curve for each metric that it has."""
 
-
-def _default_x(entries: Sequence[Entry], fields_in_sheets: Sequence[str]) -> str:
-    """The setting with the most values, preferring a sweep's axes and then numbers."""
-    everywhere = set.intersection(*(set(entry.coordinates) for entry in entries))
-    swept = {name for entry in entries for name in entry.result.point}
-
-    def merit(name: str) -> tuple[bool, bool, int]:
-        places = {_place(entry.coordinates[name]) for entry in entries}
-        return name in swept, not all(isinstance(place, str) for place in places), len(places)
-
-    names = [name for name in varying([e.coordinates for e in entries]) if name in everywhere]
-    return max(names, key=merit, default=[*fields_in_sheets, "policy"][0])
-
-
-def _default_y(entries: Sequence[Entry], metrics_in_sheets: Sequence[str]) -> str:
-    """The metric that a sheet or --precision names, or else the first with events to show."""
-    options = [getattr(entry.source.content, "options", None) for entry in entries]
-    asked = [each.targets[0] for each in options if each and each.precision]
-    if named := [*metrics_in_sheets, *asked]:
-        return named[0]
-    metrics = metrics_of(entry.result for entry in entries)
-    if not isinstance(model := entries[0].result.scenario, Scenario) and model.cost in metrics:
-        return model.cost
-    rates = [name for name in metrics if metrics[name].log]
-    for names, part in ((rates, "value"), (rates, "high"), (list(metrics), "value")):
-        for name in names:
-            if any(getattr(entry.result.metrics.get(name), part, 0) for entry in entries):
-                return name
-    return next(iter(metrics))
-
-
-def _point(entry: Entry, x: str, y: str) -> Point:
-    result = entry.result
-    parts = dataclasses.astuple(estimate) if (estimate := result.metrics.get(y)) else (None,) * 3
-    value, low, high = (math.nan if part is None else part for part in parts)
-    is_doubtful = not result.complete or result.settled is False
-    return Point(_place(x_value(entry, x)), value, low, high, result.is_solved, is_doubtful)
-
-
-def _check_axes(entries: Sequence[Entry], x: str, y: str, has_own_curves: bool) -> None:
-    if x != "policy" and not all(x in entry.coordinates for entry in entries):
-        names = [n for n in entries[0].coordinates if all(n in e.coordinates for e in entries)]
-        problem = f"must be one of {', '.join(map(plain_name, names))}, policy"
-        raise SettingError("x", plain_name(x), problem)
-    if x == "policy" and has_own_curves:
-        raise InputError("say with --x which setting your own curve runs over, such as snr-db")
-    if not any(entry.result.metrics.get(y) for entry in entries):
-        notes = [note for entry in entries for note in entry.result.notes]
-        if y in DETAILS and not any(entry.result.relay_use for entry in entries):
-            notes = ["it is measured only with --details"]
-        raise InputError(f"no result has a value of {y}" + "".join(f" ({n})" for n in notes[:1]))
+    name: Name
+    curves: dict[str, Curve]
+    entries: Sequence[Entry] = ()
+    """None, for the user's own."""
 
 
 def _own_curves(source: Source, x: str, y: str) -> list[Curve]:
@@ -108,53 +73,163 @@ def _check_probabilities(source: Source, curve: Curve, y: str, metric: Metric) -
         raise InputError(f"{source.name} has {excess[0]:g}, but {y} is at most 1; {cause}")
 
 
-def _suits_log(ax: "Axes", curves: Sequence[Curve], y: str, metric: Metric) -> bool:
-    if metric != Metric():
-        return metric.log
-    if y:  # a metric that its model says nothing of
-        sizes = [p.value or p.high for c in curves for p in c.points if not math.isnan(p.value)]
-        return 0 < _WIDEST_LINEAR * min(sizes) < max(sizes)
-    # A user's curve of an unknown quantity keeps the scale of the plot that it joins.
-    values = [point.value for curve in curves for point in curve.points]
-    return not ax.has_data() and not any(value < 0 or value > 1 for value in values)
+def _own_series(source: Source, x: str, metrics: dict[str, Metric]) -> list[_Series]:
+    ys = list(metrics)
+    if len(ys) > 1 and isinstance(source.content, Sheet | Curve):
+        named = named_axes(source.content)[1] if isinstance(source.content, Sheet) else []
+        if not (ys := [y for y in ys if y in named]):
+            raise InputError(
+                f"{source.name} does not say which metric it has; with several in --y, your own "
+                f"curves need a CSV with columns headed {' or '.join(metrics)}"
+            )
+    series = []
+    for curves in zip(*(_own_curves(source, x, y) for y in ys), strict=True):
+        for y, curve in zip(ys, curves, strict=True):
+            _check_probabilities(source, curve, y, metrics[y])
+        series.append(_Series(Name(source, (curves[0].label,)), dict(zip(ys, curves, strict=True))))
+    return series
 
 
-def draw_metric(
-    ax: "Axes",
-    sources: Sequence[Source],
-    entries: Sequence[Entry],
-    x: str,
-    y: str,
-    labels: Labels,
-    log: bool | None,
-) -> None:
+def _curve(entries: Sequence[Entry], x: str, y: str, along: str) -> Curve:
+    family = "" if along == "policy" else entries[0].result.policy
+    if x != along:
+        return Curve("", path_of(entries, x, y, along), family, is_path=True)
+    return Curve("", [point_of(entry, x, y) for entry in entries], family)
+
+
+def _share_axes(metrics: dict[str, Metric]) -> list[dict[str, Metric]]:
+    """The metrics of each panel: all the probabilities, or those of one unit."""
+    panels: dict[str, dict[str, Metric]] = {}
+    for name, metric in metrics.items():
+        is_probability = (metric.low, metric.high) == (0, 1)
+        panels.setdefault("" if is_probability else metric.unit or name, {})[name] = metric
+    return list(panels.values())
+
+
+def _short_name(name: str, metric: Metric) -> str:
+    return metric.heading or name.replace("_", " ")
+
+
+def _y_title(metrics: dict[str, Metric]) -> str:
+    (name, first), *others = metrics.items()
+    if not others:
+        return title_of(name, first)
+    if (first.low, first.high) == (0, 1):
+        return "Probability"
+    names = ", ".join(_short_name(*each) for each in metrics.items())
+    return title_of(names, Metric(unit=first.unit))
+
+
+def _panel_curves(
+    series: Sequence[_Series], labels: Sequence[str], metrics: dict[str, Metric]
+) -> list[Curve]:
+    curves, subjects = [], []
+    for each, label in zip(series, labels, strict=True):
+        for y in [y for y in metrics if y in each.curves]:
+            curve = each.curves[y]
+            text = joined([label, _short_name(y, metrics[y])]) if len(metrics) > 1 else label
+            curves.append(dataclasses.replace(curve, label=text))
+            if each.entries:
+                subjects.append(Subject(y, curve.family, each.name.settings))
+            else:
+                subjects.append(Subject(y, words=f"{each.name} {label}"))
+    return match_looks(curves, subjects)
+
+
+def _choose_axes(
+    sources: Sequence[Source], entries: Sequence[Entry], x: str, ys: Sequence[str], along: str
+) -> tuple[str, Sequence[str], str]:
+    """With what was left open filled in. Unless x is a metric, the curves run along it."""
     sheets = [source.content for source in sources if isinstance(source.content, Sheet)]
-    fields, metrics = named_axes(sheets[0]) if sheets else ([], [])
-    if entries:
-        x, y = x or _default_x(entries, fields), y or _default_y(entries, metrics)
-        _check_axes(entries, x, y, any(isinstance(s.content, Sheet | Curve) for s in sources))
+    fields, named = named_axes(sheets[0]) if sheets else ([], [])
+    is_trade_off = any(x in e.result.metrics and x not in e.coordinates for e in entries)
+    if along and not is_trade_off:
+        raise InputError("--along is for one metric against another, as in --x waste --y delay")
+    if not entries:
+        x = x or "".join(fields[:1])
+        return x, ys or ["".join([name for name in named if name != x][:1])], x
+    if is_trade_off and not ys:
+        raise InputError(f"say with --y which metric to draw against {x}, such as delay")
+    ys = ys or [default_metric(entries, named)]
+    if is_trade_off:
+        check_metric(entries, x)
+        along = along or default_setting(entries, [])
+        check_setting(entries, "along", along)
+        along = "" if along == "policy" else along  # each result stands alone
     else:
-        x, y = x or "".join(fields[:1]), y or "".join(metrics[:1])
-    own = [(Name(s, (c.label,)), c) for s in sources for c in _own_curves(s, x, y)]
-    metric = {**Scenario.metrics, **metrics_of(entry.result for entry in entries)}.get(y, Metric())
-    for name, curve in own:
-        _check_probabilities(name.source, curve, y, metric)
+        x = along = x or default_setting(entries, fields)
+        check_setting(entries, "x", x)
+    if x == "policy" and any(isinstance(source.content, Sheet | Curve) for source in sources):
+        raise InputError("say with --x which setting your own curve runs over, such as snr-db")
+    for y in ys:
+        check_metric(entries, y)
+    return x, ys, along
 
-    groups = group_entries(entries, x)
-    if labels and not isinstance(labels, Mapping) and len(labels) != len(groups) + len(own):
-        groups = group_entries(entries, x, keep_sources_apart=True)
-    named = list(own)
+
+def _trim_probabilities(ax: "Axes") -> list[str]:
+    """No tick at 100, and no exact 1e-200 that flattens the rest. Returns a note on any cut."""
+    if ax.get_yscale() != "log" or not ax.get_autoscaley_on():
+        return []
+    bottom, top = ax.get_ylim()
+    top = min(top, _HIGHEST_SHOWN)
+    is_cut = ax.dataLim.minposy < top * _RANGE_KEPT**2
+    ax.set_ylim(top * _RANGE_KEPT if is_cut else bottom, top, auto=None)
+    return ["Smaller values lie below the axis; --ylim shows them."] if is_cut else []
+
+
+def _drop_repeats(panels: Sequence["Axes"]) -> None:
+    """A legend that the first panel has already, and the x label of all but the lowest row."""
+
+    def entries(ax: "Axes") -> set[tuple[str, str]]:
+        lines = [line for line in ax.lines if not str(line.get_label()).startswith("_")]
+        return {(str(e.get_label()), f"{e.get_color()} {e.get_marker()}") for e in lines}
+
+    for ax in panels[1:]:
+        if (legend := ax.get_legend()) and entries(ax) <= entries(panels[0]):
+            legend.remove()
+    if all(spec.is_first_col() for ax in panels if (spec := ax.get_subplotspec())):
+        for ax in panels[:-1]:
+            ax.label_outer()
+
+
+def draw_metrics(
+    ax: "Axes", sources: Sequence[Source], entries: Sequence[Entry], asked: Request
+) -> list["Axes"]:
+    """Returns the panels, of which each unit has one."""
+    x, ys, along = _choose_axes(sources, entries, asked.x, asked.ys, asked.along)
+    labels, log = asked.labels, asked.log
+    metrics = {y: declared(entries, y) for y in ys}
+    series = [each for source in sources for each in _own_series(source, x, metrics)]
+    groups = group_entries(entries, along)
+    if labels and not isinstance(labels, Mapping) and len(labels) != len(groups) + len(series):
+        groups = group_entries(entries, along, keep_sources_apart=True)
     for name, group in groups:
-        family = "" if x == "policy" else group[0].result.policy
-        named.append((name, Curve("", [_point(entry, x, y) for entry in group], family)))
-    named.sort(key=lambda pair: sources.index(pair[0].source))
-    texts = choose_labels([name for name, _ in named], sources, labels)
-    curves = [dataclasses.replace(c, label=t) for (_, c), t in zip(named, texts, strict=True)]
+        series.append(_Series(name, {y: _curve(group, x, y, along) for y in ys}, group))
+    series.sort(key=lambda each: sources.index(each.name.source))
+    texts = choose_labels([each.name for each in series], sources, labels)
 
-    notes = draw_curves(ax, curves, _suits_log(ax, curves, y, metric) if log is None else log)
-    headings = sheet_titles(sheets[0], x, y) if sheets else ("", "")
-    # A heading never replaces a label that the axes already have.
-    x_label = title_of(x) or ("" if ax.get_xlabel() else headings[0])
-    y_label = title_of(y, metric) or ("" if ax.get_ylabel() else headings[1])
-    finish(ax, x_label, y_label)
-    add_caption(ax, [*shared_settings([entry.result.scenario for entry in entries], x), *notes])
+    sheets = [source.content for source in sources if isinstance(source.content, Sheet)]
+    headings = sheet_titles(sheets[0], x, ys[0]) if sheets and len(ys) == 1 else ("", "")
+    is_x_a_metric = x != along or (not entries and declared([], x) != Metric())
+    x_title = title_of(x, declared(entries, x)) if is_x_a_metric else setting_title(entries, x)
+    sentences = shared_settings([entry.result.scenario for entry in entries], along)
+    sentences += follower_notes([group for _, group in groups], along) if along != "policy" else []
+    shares = _share_axes(metrics)
+    panels = split(ax, len(shares), _PANEL_INCHES, sharex=True)
+    for panel, own in zip(panels, shares, strict=True):
+        curves, (y, metric) = _panel_curves(series, texts, own), next(iter(own.items()))
+        is_log = suits_log(panel, curves, y, metric) if log is None else log
+        if is_x_a_metric:
+            curves, notes = scale_across(panel, curves, x, declared(entries, x))
+            sentences += notes
+        marks = draw_curves(panel, curves, is_log)
+        if x != along and along:
+            sentences += mark_ends(panel, curves, [each.entries for each in series], along)
+        if metric.high == 1 and not asked.ylim:
+            marks += _trim_probabilities(panel)
+        # A heading never replaces a label that the axes already have.
+        x_label = x_title or ("" if panel.get_xlabel() else headings[0])
+        finish(panel, x_label, _y_title(own) or ("" if panel.get_ylabel() else headings[1]))
+        add_caption(panel, [*sentences, *marks])
+    _drop_repeats(panels)
+    return panels

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcrelay.errors import optional
+from mcrelay.figures.caption import add_caption
 from mcrelay.figures.policy_slices import Array, Input, slice_of
-from mcrelay.figures.style import add_caption, finish, use_whole_ticks
+from mcrelay.figures.style import finish, setting, use_whole_ticks
+from mcrelay.figures.text import literal
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.results.wording import shared_settings
 
@@ -54,15 +56,15 @@ def draw_policy(
     is_coarse = max(shown.actions.shape) <= _MOST_NUMBERED
     lines: dict[str, Any] = {"edgecolors": "white", "linewidth": 0.5} if is_coarse else {}
     ax.pcolormesh(_edges(across), _edges(up), colours[shown.actions], rasterized=not lines, **lines)
+    points = setting("legend.fontsize")
     for action in np.unique(shown.actions):
         name, (rows, columns) = shown.action_names[action], np.nonzero(shown.actions == action)
-        ax.fill(
-            [], [], color=colours[action], label=name if policy.learned else f"{action}: {name}"
-        )
+        label = literal(name if policy.learned else f"{action}: {name}")
+        ax.fill([], [], color=colours[action], label=label)
         # Shades alone are hard to tell apart, so number each cell, or else one of each action's.
         for cell in range(len(rows)) if is_coarse else [_most_central(rows, columns)]:
             place = across.points[columns[cell]], up.points[rows[cell]]
-            ax.text(*place, str(action), ha="center", va="center", fontsize=8, clip_on=True)
+            ax.text(*place, str(action), ha="center", va="center", fontsize=points, clip_on=True)
     for name, axis, each in (("x", ax.xaxis, across), ("y", ax.yaxis, up)):
         if each.is_log:
             ax.set(**{f"{name}scale": "log"})

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mcrelay.errors import InputError, SettingError
+from mcrelay.figures.caption import add_caption
 from mcrelay.figures.curves import Curve, Point, draw_curves
 from mcrelay.figures.grouping import Labels, Name, choose_labels
 from mcrelay.figures.histories import LEARNING, draw_histories, learning_history
+from mcrelay.figures.page import figure_of, heighten
 from mcrelay.figures.sources import Source
-from mcrelay.figures.style import add_caption, finish, heighten, literal, looks
+from mcrelay.figures.style import finish, looks
+from mcrelay.figures.text import literal
 from mcrelay.results.record import PARTS
 from mcrelay.results.routes import RouteResult, RouteResults
 from mcrelay.results.wording import title_of
@@ -48,7 +51,8 @@ def _draw_field(
     ax: "Axes", layout: Layout, results: Sequence[RouteResult], labels: Sequence[str]
 ) -> list[str]:
     notes, step = [], _SIDE_BY_SIDE * np.ptp(layout.positions[:, :2])
-    for index, (result, look) in enumerate(zip(results, looks(ax, labels), strict=True)):
+    styles = looks(ax, range(len(labels)))
+    for index, (result, look) in enumerate(zip(results, styles, strict=True)):
         assert result.routes
         places = layout.positions[:, :2] + step * (index - (len(results) - 1) / 2) * np.array(
             [1, -0.6]
@@ -63,7 +67,7 @@ def _draw_field(
             ax.plot(*places[ends].T, "x", color=look["color"], ms=9, mew=2, zorder=5)
             notes = ["A cross marks where a route sticks, or closes a loop."]
     _draw_nodes(ax, layout)
-    heighten(ax, 1.6)
+    heighten(figure_of(ax), 1.6)
     finish(ax, "x (m)", "y (m)", is_dense=True)
     return ["Each source's route when no frame is lost, seen from above.", *notes]
 
@@ -145,6 +149,8 @@ def draw_routes(
     results, (first, *others) = [result for _, result in named], studies.values()
     texts = choose_labels([name for name, _ in named], sources, labels)
     if y == "routes":
+        if log is not None:
+            raise InputError("a field's routes take no --log")
         if any(not np.array_equal(first.layout.positions, o.layout.positions) for o in others):
             raise InputError("these files have different layouts; draw each field alone")
         notes = _draw_field(ax, first.layout, results, texts)

@@ -85,7 +85,7 @@ def _results(source: Source) -> list[Result]:
     return [] if isinstance(held, Sheet | Curve | RouteResults) else results_of(held)
 
 
-def _listed(values: Any) -> list[Any]:
+def listed(values: Any) -> list[Any]:
     is_one = isinstance(values, str) or not isinstance(values, Iterable)
     return [values] if is_one else list(values)
 
@@ -115,15 +115,23 @@ def _where(entries: list[Entry], written: str, values: Any) -> list[Entry]:
         raise SettingError("where", written, f"must name one of {', '.join(names)}")
     try:
         is_text = all(isinstance(e.coordinates.get(name, ""), str) for e in entries)
-        wanted = [_text(value) for value in expand(values, is_text)]
+        # A scenario's label may have spaces or commas.
+        is_whole = is_text and all(_text(value) in known for value in listed(values))
+        wanted = list(map(_text, listed(values) if is_whole else expand(values, is_text)))
     except ValueError as error:
         raise SettingError("where", [written, values], str(error)) from None
     if isinstance(values, tuple) and _text(values) in known:  # a value for each relay
         wanted = [_text(values)]
     if not wanted or not set(wanted) <= set(known):
-        listed = ", ".join([*known[:20], "..."] if len(known) > 20 else known)
-        raise SettingError("where", [written, *wanted], f"the values there are {listed}")
+        there = ", ".join([*known[:20], "..."] if len(known) > 20 else known)
+        raise SettingError("where", [written, *wanted], f"the values there are {there}")
     return [entry for entry, text in zip(entries, texts, strict=True) if text in (None, *wanted)]
+
+
+def clean_where(where: Any) -> Mapping[str, Any]:
+    if not isinstance(where, Mapping | None):
+        raise SettingError("where", where, 'must be a mapping, such as {"relays": 3}')
+    return where or {}
 
 
 def choose_entries(
@@ -131,15 +139,13 @@ def choose_entries(
 ) -> list[Entry]:
     """The sources' results that belong to `policies`, and have the values in `where`."""
     entries = [Entry(s, result, coordinates(result)) for s in sources for result in _results(s)]
-    if not isinstance(where, Mapping | None):
-        raise SettingError("where", where, 'must be a mapping, such as {"relays": 3}')
-    if (where or policies) and not entries:
+    if (clean_where(where) or policies) and not entries:
         raise InputError("--where and --policy choose among results, so plot their .h5 file")
     if policies:
-        entries = _with_policies(entries, _listed(policies))
+        entries = _with_policies(entries, listed(policies))
     for name, values in (where or {}).items():
         is_policy = name == "policy"
         entries = (
-            _with_policies(entries, _listed(values)) if is_policy else _where(entries, name, values)
+            _with_policies(entries, listed(values)) if is_policy else _where(entries, name, values)
         )
     return entries

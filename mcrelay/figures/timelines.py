@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mcrelay.errors import InputError
+from mcrelay.figures.caption import add_caption
 from mcrelay.figures.fills import fill_histories
 from mcrelay.figures.grouping import Labels, Name, choose_labels, group_entries
 from mcrelay.figures.histories import LEARNING, draw_histories, learning_history
 from mcrelay.figures.sources import Entry, Source
-from mcrelay.figures.style import add_caption, finish, use_whole_ticks
+from mcrelay.figures.style import finish, use_whole_ticks
 from mcrelay.results.tidy import coordinates
 from mcrelay.results.wording import shared_settings
 
