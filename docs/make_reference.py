@@ -38,7 +38,7 @@ def signature(function):
 
 def as_markdown(docstring):
     text, _, example = inspect.cleandoc(docstring).partition(">>> ")
-    return text.strip() + (f"\n\n```pycon\n>>> {example}\n```" if example else "")
+    return text.strip() + (f"\n\n```text\n>>> {example}\n```" if example else "")
 
 
 def members(kind):

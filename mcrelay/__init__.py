@@ -33,7 +33,7 @@ _HOMES = {
     "compare": "results.comparing",
     "diversity_order": "results.diversity",
     "drawn": "model.fields",
-    "export": "results.export",
+    "export": "figures.export",
     "load": "results.loading",
     "load_policy": "relay.learners.policy",
     "play": "study.playing",
@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from mcrelay.errors import RuleError as RuleError
     from mcrelay.errors import WorkerError as WorkerError
     from mcrelay.errors import WriteError as WriteError
+    from mcrelay.figures.export import export as export
     from mcrelay.figures.plot import plot as plot
     from mcrelay.model.fields import drawn as drawn
     from mcrelay.model.fields import queue as queue
@@ -78,7 +79,6 @@ if TYPE_CHECKING:
     from mcrelay.results.comparing import compare as compare
     from mcrelay.results.diversity import DiversityOrders as DiversityOrders
     from mcrelay.results.diversity import diversity_order as diversity_order
-    from mcrelay.results.export import export as export
     from mcrelay.results.loading import load as load
     from mcrelay.results.pairing import Comparison as Comparison
     from mcrelay.results.studies import Result as Result

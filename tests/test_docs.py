@@ -1,5 +1,6 @@
 """The manual's tutorial runs, its reference is current, and its links lead somewhere."""
 
+import math
 import re
 import runpy
 import shlex
@@ -38,13 +39,17 @@ def test_the_tutorial_runs_and_says_what_it_prints(capsys):
     assert (a > 0).all() and (a < b).all()
 
 
-def test_the_model_in_the_readme_runs(capsys):
+def test_the_model_in_the_readme_has_the_loss_of_its_birth_and_death_chain():
     text = (ROOT / "README.md").read_text(encoding="utf-8")
     (code,) = [code for language, code in CODE.findall(text) if language == "python"]
     Path("mine.py").write_text(code, encoding="utf-8")
-    runpy.run_path("mine.py", run_name="__main__")
-    methods = re.findall(r"FadingQueue +\d+ +(\S+)", capsys.readouterr().out)
-    assert methods == ["monte-carlo", "exact", "exact"]
+    study = runpy.run_path("mine.py", run_name="__main__")["study"]
+    assert [each.method for each in study] == ["monte-carlo", "rare"]
+    for each in study:
+        sent = math.exp(-3 / 10 ** (each.scenario.snr_db / 10))
+        shares = [1] + [(1 - sent) ** (n - 1) / sent**n for n in range(1, 21)]
+        exact = shares[-1] / sum(shares) * (1 - sent) * 0.5
+        assert abs(each.lost.value - exact) < 2 * each.lost.margin
 
 
 def test_the_reference_has_the_docstrings_of_today():

@@ -25,8 +25,8 @@ _COMMANDS = {
     "reproduce": "Draw the paper's Figures 7 to 10, and give a verdict on each of its claims.",
     "route": "Route packets through an underwater acoustic network; learners are trained first.",
     "show": "Print a results file's table again, or describe a saved policy.",
-    "plot": "Draw results, learning curves or a trace's fills, as PNG, PDF or SVG.",
-    "export": "Write a run or a sweep as tidy CSV, or as MATLAB arrays.",
+    "plot": "Draw results, learning curves or a trace's fills, as PNG, PDF, SVG or pgfplots.",
+    "export": "Write a run or a sweep as CSV, MATLAB arrays, a LaTeX table or pgfplots.",
 }
 _TAKE_A_MODEL = ("run", "sweep", "solve", "train", "tune")
 

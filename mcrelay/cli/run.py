@@ -41,7 +41,9 @@ from mcrelay.study.training_ahead import training_ahead
 from mcrelay.study.workers import connect, process_workers
 
 _HOW_TO_GET = {
-    **dict.fromkeys((".csv", ".mat", ".xlsx"), "`mcrelay export` turns results into CSV or MAT"),
+    **dict.fromkeys(
+        (".csv", ".mat", ".xlsx", ".tex"), "`mcrelay export` then gives CSV, MAT or LaTeX"
+    ),
     **dict.fromkeys((".png", ".pdf", ".svg"), "`mcrelay plot` then draws it"),
     ".json": "--json prints JSON",
 }
