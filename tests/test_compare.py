@@ -25,7 +25,7 @@ def made_up(value, low, high):
 
 
 def width(comparison):
-    return comparison.high - comparison.low
+    return (comparison.high - comparison.low) / comparison.value
 
 
 def test_paired_intervals_cover_the_exact_ratio_and_difference():
