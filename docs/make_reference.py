@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import mcrelay
+from mcrelay.model.source import signature_of
 
 PAGE = Path(__file__).with_name("reference.md")
 HEAD = """# Python reference
@@ -30,7 +31,7 @@ def signature(function):
         each.replace(
             annotation=each.empty, default=... if inspect.isfunction(each.default) else each.default
         )
-        for each in inspect.signature(function).parameters.values()
+        for each in signature_of(function).parameters.values()
         if each.name not in ("self", "cls")
     ]
     return str(inspect.Signature(parameters)).replace("Ellipsis", "…")

@@ -197,19 +197,19 @@ def span(values: Iterable[Any], form: str = "g") -> str:
     return " or ".join(format(each, form) if are_numbers else as_word(each) for each in distinct)
 
 
-def allowed_of(settings: type["Settings"], name: str) -> Allowed:
+def allowed_of(settings: type[Settings], name: str) -> Allowed:
     """Apart from None."""
     allowed = settings.__dataclass_fields__[name].metadata["allowed"]
     return allowed.allowed if isinstance(allowed, OrNone) else allowed
 
 
-def meaning_of(settings: type["Settings"], name: str) -> str:
+def meaning_of(settings: type[Settings], name: str) -> str:
     return str(
         settings.__dataclass_fields__[name].metadata["meaning"] or allowed_of(settings, name)
     )
 
 
-def is_text(settings: type["Settings"], name: str) -> bool:
+def is_text(settings: type[Settings], name: str) -> bool:
     return isinstance(allowed_of(settings, name), Text | Choice)
 
 
@@ -218,7 +218,7 @@ def setting(default: Any, allowed: Allowed, meaning: str) -> Any:
     return dataclasses.field(default=default, metadata={"allowed": allowed, "meaning": meaning})
 
 
-def with_default(settings: type["Settings"], name: str, default: Any) -> Any:
+def with_default(settings: type[Settings], name: str, default: Any) -> Any:
     """Declare an inherited field again, with another default."""
     return setting(default, **settings.__dataclass_fields__[name].metadata)
 
@@ -227,7 +227,7 @@ def checked(name: str, value: Any, allowed: Allowed) -> Any:
     """The clean form of a value, or a `SettingError` that says what is allowed."""
     try:
         return allowed.clean(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise SettingError(name, value, f"must be {allowed}") from None
 
 

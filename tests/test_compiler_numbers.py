@@ -96,7 +96,7 @@ def test_special_values_give_pythons_answer_or_stop(function, kind):
             with np.errstate(all="ignore"):
                 exact = function(x)
                 expected = kind(exact)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             exact = expected = math.nan
         if math.isnan(exact) or math.isinf(expected) != math.isinf(exact):
             with pytest.raises(ModelError):

@@ -30,7 +30,8 @@ def play(page):
                     assert execute(shlex.split(line, comments=True)[1:]) == 0, line
 
 
-def test_the_tutorial_runs_and_says_what_it_prints(capsys):
+def test_the_tutorial_runs_and_says_what_it_prints(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
     play(ROOT / "docs" / "tutorial.md")
     out = capsys.readouterr().out
     assert re.search(r"\n1 +rules.py:roomy .*\n2 +max-link .*\n3 +max-ratio ", out)

@@ -143,6 +143,7 @@ def test_a_second_plot_leaves_the_axes_labels_as_they_are():
 
 def test_a_second_plot_adds_to_the_axes():
     pyplot.switch_backend("agg")
+    pyplot.close("all")  # those of other tests
     ax = mcrelay.plot([made_up(snr_db=x) for x in (1, 2)])
     assert mcrelay.plot(([1, 2], [0.1, 0.2]), labels="mine", ax=ax) is ax
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["rule", "mine"]

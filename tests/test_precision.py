@@ -29,7 +29,7 @@ def test_the_slots_are_the_cap_and_no_events_print_as_a_bound(cli):
     assert (result["stop"], result["slots"]) == ("slots", 1_000_001)
     out = " ".join(cli(command)[1].split())
     assert "at the cap" in out
-    assert f"balance <{result['cop']['high']:.3e}" in out
+    assert f"balance <{1e5 * result['cop']['high']:.1f}e-5" in out
     assert "; --rare can see further" in out
 
 

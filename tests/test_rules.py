@@ -248,7 +248,7 @@ def test_a_rule_travels_to_a_worker_that_cannot_import_it():
         ("link", "return unknown", "NameError"),
         ("link", "return 'high'", "must return a number"),
         ("link", "return {link.snr: open}", "cannot be compiled"),
-        ("link", "return math.sqrt(link.fill - 2)", "math domain error"),
+        ("link", "return math.sqrt(link.fill - 2)", "nonnegative input"),
         ("link", "return math.nan if link.fill == 2 else 1", "returns NaN, given"),
         ("link", "return link.snr**9 - link.snr**8", "returns NaN in float32"),
         ("link", "return (1, 2)[link.relay]", "IndexError"),
@@ -286,7 +286,7 @@ def test_nan_on_an_unavailable_link_does_no_harm():
 def test_a_fault_at_one_point_leaves_the_others():
     study = mcrelay.sweep(Scenario(), lambda link, x=1: math.sqrt(x), {"x": [1, -1]}, slots=1e3)
     assert [result.stop for result in study] == ["slots", "failed"]
-    with pytest.raises(RuleError, match="domain"):
+    with pytest.raises(RuleError, match="nonnegative input"):
         simulate(Scenario(), lambda link, x=1: math.sqrt(x), x=-1)
 
 
@@ -349,3 +349,14 @@ def test_the_modifier_limits_both_forms_to_usable_links():
     results = mcrelay.run(Scenario(**HARSH), policies, slots=1e4)
     assert [result.policy for result in results][::2] == ["usable:max-link", "usable:first_open"]
     assert all(result.sop.value == 0 < result.throughput.value for result in results)
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    def capacity(link: NotImported) -> float:  # noqa: F821
+        return math.log2(link.snr)
+
+    def annotated(link: NotImported, lean: int = 1) -> float:  # noqa: F821
+        return capacity(link) + lean * link.hop
+
+    result = mcrelay.simulate(mcrelay.Scenario(snr_db=15), annotated, slots=1000)
+    assert result.waste.value > 0 and type(result.parameters["lean"]) is int

@@ -144,7 +144,9 @@ def test_a_policy_of_your_own_model_acts_on_arrays_and_in_numba():
     best = np.where(allowed, policy.values(readings), np.inf).argmin(axis=-1)
     act = policy.jitted()
     assert (
-        list(map(act, readings, allowed)) == policy.act(readings, allowed).tolist() == best.tolist()
+        list(map(act, readings, allowed, strict=True))
+        == policy.act(readings, allowed).tolist()
+        == best.tolist()
     )
     assert len(set(best)) == 3
     for asked in (act, policy.act):

@@ -55,7 +55,7 @@ def _folder(arguments: dict[str, Any]) -> Path:
     return out
 
 
-def _measure(request: Request, folder: Path, command: str, workers: Workers) -> "Report | None":
+def _measure(request: Request, folder: Path, command: str, workers: Workers) -> Report | None:
     """None if Ctrl-C stopped it."""
     plan, reports = QUICK if request.quick else FULL, []
 

@@ -44,7 +44,7 @@ from mcrelay.model.constants import is_random
 from mcrelay.model.fading_laws import quantile_lines
 from mcrelay.model.model import Model
 from mcrelay.model.part import new_pass
-from mcrelay.model.source import Definition, definition, is_ours
+from mcrelay.model.source import Definition, definition, is_ours, signature_of
 
 _MOST_DEPTH = 40
 _NEVER_FOLDED = (range, list, enumerate, zip, reversed, sorted, next, iter, map, filter)
@@ -196,7 +196,7 @@ class Calls(Expressions):
     @staticmethod
     def _check_arguments(name: str, function: Any, arguments: Any, keywords: Any) -> None:
         try:
-            inspect.signature(function).bind(*arguments, **keywords)
+            signature_of(function).bind(*arguments, **keywords)
         except TypeError as error:
             raise RefusedError(f"in this call of `{name}`: {error}") from None
 

@@ -105,7 +105,7 @@ def is_pure(function: Any) -> bool:
 
 
 def _formatted(*parts: Any) -> str:
-    return "".join(map(format, parts[::2], parts[1::2]))
+    return "".join(map(format, parts[::2], parts[1::2], strict=True))
 
 
 class Expressions(Parts):

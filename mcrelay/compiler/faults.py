@@ -39,7 +39,7 @@ def _origin(error: Exception) -> str:
 def _formatted(value: Any, form: str) -> str:
     try:
         return format(value, form)
-    except (TypeError, ValueError):  # what is an int in Python may be a float here
+    except TypeError, ValueError:  # what is an int in Python may be a float here
         return str(value)
 
 

@@ -38,12 +38,12 @@ _CHEAP_LINES = 30
 class Region:
     """Code that may be jumped over. What it works out is 0 afterwards, if it was."""
 
-    parent: "Region | None"
+    parent: Region | None
     label: str
     is_open: bool = True
     is_skipped: bool = False
     phis: list[str] = field(default_factory=list)
-    exported: dict["Value", "Value"] = field(default_factory=dict)
+    exported: dict[Value, Value] = field(default_factory=dict)
 
 
 @dataclass(eq=False, frozen=True)

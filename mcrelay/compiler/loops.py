@@ -64,7 +64,7 @@ def _widest(a: _Shape, b: _Shape) -> _Shape:
     elif isinstance(x, _Number):
         content = _Number(max(x.kind, y.kind), x.varies or y.varies)
     else:
-        content = rebuilt(x, map(_widest, x, y))
+        content = rebuilt(x, map(_widest, x, y, strict=True))
     return _Shape(content, a.may_be_none or b.may_be_none)
 
 

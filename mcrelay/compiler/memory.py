@@ -184,7 +184,7 @@ class Row:
     def length(self) -> int:
         return self.array.shape[len(self.indices)]
 
-    def at(self, lanes: Lanes, index: Any) -> "Row":
+    def at(self, lanes: Lanes, index: Any) -> Row:
         name, axes = self.array.name, len(self.indices)
         since = [] if self.taken_at is None else lanes.replaced[self.taken_at :]
         if any(other == name and depth <= axes for other, depth in since):
@@ -227,7 +227,7 @@ class Table:
     is_array: bool = False
 
     @classmethod
-    def of(cls, lanes: Lanes, given: Any) -> "Table | None":
+    def of(cls, lanes: Lanes, given: Any) -> Table | None:
         """None unless it holds numbers, in rows of one length."""
         table = lanes.inputs.derive(_as_table, given, lanes.real)
         if not isinstance(lanes.inputs.peek(table), np.ndarray):

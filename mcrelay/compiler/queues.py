@@ -121,7 +121,7 @@ class QueueRow:
         return lanes.gather(ring.kind, start, places, self.queues.near[field].name)
 
     def _each_queue(
-        self, lanes: Lanes, change: Callable[["QueueRow", Mask], None], mask: Mask
+        self, lanes: Lanes, change: Callable[[QueueRow, Mask], None], mask: Mask
     ) -> None:
         """Call `change` with each queue that some lane may have picked, and with those lanes."""
         axis = varying_axis(self.indices)

@@ -106,7 +106,7 @@ class Frame:
     path: tuple[Any, ...]
     """The calls that led here."""
     variables: dict[str, Any]
-    outer: "Frame | None" = None
+    outer: Frame | None = None
     """For a lambda, an inner function or a comprehension."""
     receiver: Any = None
     """For a method."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LEAST_INCHES, _HEIGHT_OF_A_FURTHER_ROW = 0.4, 0.45
 
 
-def split(ax: "Axes", count: int, least_inches: float, **sharing: bool) -> list["Axes"]:
+def split(ax: Axes, count: int, least_inches: float, **sharing: bool) -> list[Axes]:
     """`ax` and further panels, with as many abreast as leaves each `least_inches` of width."""
     if count == 1:
         return [ax]
@@ -55,7 +55,7 @@ def _break_long_text(text: Any, length: float, room: float) -> None:
         text.set_text(textwrap.fill(words, letters, break_long_words=False))
 
 
-def _check_room(panels: Sequence["Axes"]) -> None:
+def _check_room(panels: Sequence[Axes]) -> None:
     figure = figure_of(panels[0])
     if spills(figure) or min(min(ax.bbox.size) for ax in panels) < _LEAST_INCHES * figure.dpi:
         width, height = figure.get_size_inches()
@@ -65,7 +65,7 @@ def _check_room(panels: Sequence["Axes"]) -> None:
         )
 
 
-def arrange(panels: Sequence["Axes"]) -> None:
+def arrange(panels: Sequence[Axes]) -> None:
     """The last step of a plot, as it depends on the limits and on every label."""
     figure = figure_of(panels[0])
     is_sized = page_of(figure).inches is not None

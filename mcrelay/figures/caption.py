@@ -16,7 +16,7 @@ CAPTION = "mcrelay-caption"
 _LEAST_POINTS, _FEWEST_LETTERS, _MARGIN = 6, 20, 0.015
 _TIE = "\N{NO-BREAK SPACE}"
 
-_sentences: "weakref.WeakKeyDictionary[Any, list[str]]" = weakref.WeakKeyDictionary()
+_sentences: weakref.WeakKeyDictionary[Any, list[str]] = weakref.WeakKeyDictionary()
 
 
 def small_points() -> float:
@@ -24,7 +24,7 @@ def small_points() -> float:
     return min(points, max(_LEAST_POINTS, 0.7 * points))
 
 
-def add_caption(ax: "Axes", sentences: Iterable[str]) -> None:
+def add_caption(ax: Axes, sentences: Iterable[str]) -> None:
     """Add to the small print of the axes. `write_caption` shows it, once the width is known."""
     known = _sentences.setdefault(ax, [])
     for sentence in sentences:
@@ -32,7 +32,7 @@ def add_caption(ax: "Axes", sentences: Iterable[str]) -> None:
             known.append(sentence)
 
 
-def erase_caption(ax: "Axes") -> None:
+def erase_caption(ax: Axes) -> None:
     for text in [text for text in ax.texts if text.get_gid() == CAPTION]:
         text.remove()
 
@@ -50,7 +50,7 @@ def _fill(text: Any, sentences: Sequence[str], pixels: float) -> None:
         letters = max(_FEWEST_LETTERS, min(letters - 1, int(1.03 * letters * pixels / width)))
 
 
-def write_caption(panels: Sequence["Axes"]) -> None:
+def write_caption(panels: Sequence[Axes]) -> None:
     """Under the axes or, if there are several, across the foot of their figure."""
     ax, figure = panels[0], figure_of(panels[0])
     if any(text.get_gid() == CAPTION for text in figure.texts):  # a further plot in one panel

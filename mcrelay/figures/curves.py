@@ -75,7 +75,7 @@ def _categories(curves: Sequence[Curve]) -> dict[float | str, int]:
     return {value: place for place, value in enumerate(ordered)} if words else {}
 
 
-def _scale_x(ax: "Axes", curves: Sequence[Curve]) -> None:
+def _scale_x(ax: Axes, curves: Sequence[Curve]) -> None:
     values = [point.x for curve in curves for point in curve.points]
     places = np.unique(np.array(values, float))
     # Such as 10, 100, 1000, which a linear axis would heap up at its left end.
@@ -85,7 +85,7 @@ def _scale_x(ax: "Axes", curves: Sequence[Curve]) -> None:
         use_whole_ticks(ax.xaxis)
 
 
-def _place_categories(ax: "Axes", categories: dict[float | str, int]) -> dict[float | str, float]:
+def _place_categories(ax: Axes, categories: dict[float | str, int]) -> dict[float | str, float]:
     """Where each category lies. matplotlib keeps the places, so a later plot lines up."""
     names = [literal(x if isinstance(x, str) else f"{x:.15g}") for x in categories]
     axis: Any = ax.xaxis
@@ -102,7 +102,7 @@ def _place_categories(ax: "Axes", categories: dict[float | str, int]) -> dict[fl
     return dict(zip(categories, places, strict=True))
 
 
-def _draw_bars(ax: "Axes", starts: NDArray[Any], ends: NDArray[Any], colour: Any) -> None:
+def _draw_bars(ax: Axes, starts: NDArray[Any], ends: NDArray[Any], colour: Any) -> None:
     """As one broken line, from rows of (x, y)."""
     if len(starts):
         corners = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, 2)
@@ -110,7 +110,7 @@ def _draw_bars(ax: "Axes", starts: NDArray[Any], ends: NDArray[Any], colour: Any
         ax.plot(*corners.T, "-", marker="none", color=colour, linewidth=width, gid="intervals")
 
 
-def draw_marks(ax: "Axes", kind: str, places: NDArray[Any], colour: Any) -> None:
+def draw_marks(ax: Axes, kind: str, places: NDArray[Any], colour: Any) -> None:
     """Arrows or rings, at rows of (x, y)."""
     shapes = {DOWN_ARROW: _ARROW, LEFT_ARROW: [(y, x) for x, y in _ARROW], RING: "o"}
     size = (_RING_SIZE if kind == RING else _ARROW_SIZE) * setting("lines.markersize")
@@ -120,7 +120,7 @@ def draw_marks(ax: "Axes", kind: str, places: NDArray[Any], colour: Any) -> None
 
 
 def _draw_one(
-    ax: "Axes", curve: Curve, x: NDArray[np.float64], look: dict[str, Any], is_joined: bool
+    ax: Axes, curve: Curve, x: NDArray[np.float64], look: dict[str, Any], is_joined: bool
 ) -> None:
     order = np.arange(len(x)) if curve.is_path else np.argsort(x, kind="stable")
     x, points = x[order], [curve.points[index] for index in order]
@@ -211,7 +211,7 @@ def _thin_legend(curves: Sequence[Curve], is_log: bool) -> tuple[Sequence[Curve]
     return thinned, [f"The {len(curves):,} curves are too many to name; pick some with --where."]
 
 
-def _looks(ax: "Axes", curves: Sequence[Curve]) -> list[dict[str, Any]]:
+def _looks(ax: Axes, curves: Sequence[Curve]) -> list[dict[str, Any]]:
     families = [curve.family for curve in curves]
     usual = families if len(set(families)) > 1 else range(len(curves))
     found = looks(ax, [curve.colour or each for curve, each in zip(curves, usual, strict=True)])
@@ -221,7 +221,7 @@ def _looks(ax: "Axes", curves: Sequence[Curve]) -> list[dict[str, Any]]:
     return found
 
 
-def draw_curves(ax: "Axes", curves: Sequence[Curve], is_log: bool) -> list[str]:
+def draw_curves(ax: Axes, curves: Sequence[Curve], is_log: bool) -> list[str]:
     """Draw the curves, and return the sentences that explain their marks."""
     # With nothing above 0, a log axis would be blank.
     is_log &= not all(curve.is_blank(is_log=True) for curve in curves)

@@ -37,7 +37,7 @@ def _heights(delays: NDArray[Any], shares: NDArray[Any], form: str) -> NDArray[A
 
 
 def draw_delays(
-    ax: "Axes",
+    ax: Axes,
     sources: Sequence[Source],
     entries: Sequence[Entry],
     form: str,

@@ -77,7 +77,7 @@ def _shown_value(point: Point) -> float:
     return point.high if point.is_bound else point.value
 
 
-def _draw_panel(ax: "Axes", cells: _Cells, shape: tuple[int, int], norm: Any) -> Any:
+def _draw_panel(ax: Axes, cells: _Cells, shape: tuple[int, int], norm: Any) -> Any:
     grid = np.full(shape, np.nan)
     for cell, point in cells.items():
         grid[cell] = _shown_value(point)
@@ -115,13 +115,13 @@ def _notes(panels: Sequence[_Cells], size: int) -> list[str]:
 
 
 def draw_heat_map(
-    ax: "Axes",
+    ax: Axes,
     sources: Sequence[Source],
     entries: Sequence[Entry],
     names: tuple[str, str, str],
     labels: Labels,
     log: bool | None,
-) -> list["Axes"]:
+) -> list[Axes]:
     """`names` are the two settings and the metric. Each is empty if the results must decide."""
     x, y = _two_settings(entries, *names[:2])
     check_metric(entries, z := names[2] or default_metric(entries, []))

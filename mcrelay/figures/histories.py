@@ -82,7 +82,7 @@ def learning_history(curve: Curve, y: str) -> History:
 
 
 def draw_histories(
-    ax: "Axes",
+    ax: Axes,
     histories: Sequence[History],
     labels: Sequence[str],
     step: str,

@@ -23,11 +23,11 @@ _PLACES = (
 _MOST_INSIDE, _MOST_ROWS, _MOST_COLUMNS = 8, 18, 6
 _CLEARANCE_POINTS, _INCHES_FOR_A_SIDE = 1.5, 5
 
-_inches_added: "weakref.WeakKeyDictionary[Any, NDArray[Any]]" = weakref.WeakKeyDictionary()
+_inches_added: weakref.WeakKeyDictionary[Any, NDArray[Any]] = weakref.WeakKeyDictionary()
 """How much a figure has grown for the legend of each of its axes."""
 
 
-def _make(ax: "Axes", kind: str, **options: Any) -> Any:
+def _make(ax: Axes, kind: str, **options: Any) -> Any:
     legend = ax.legend(**options)
     legend.set_gid(kind)
     legend.get_frame().set_linewidth(0.7 * ax.spines["left"].get_linewidth())
@@ -35,13 +35,13 @@ def _make(ax: "Axes", kind: str, **options: Any) -> Any:
     return legend
 
 
-def add_legend(ax: "Axes", is_dense: bool) -> None:
+def add_legend(ax: Axes, is_dense: bool) -> None:
     """`place_legend` then finds its place, once the limits are known."""
     if entries := len(ax.get_legend_handles_labels()[0]):
         _make(ax, OUTSIDE if is_dense or entries > _MOST_INSIDE else INSIDE, loc="upper right")
 
 
-def ink_of(ax: "Axes") -> NDArray[np.bool_]:
+def ink_of(ax: Axes) -> NDArray[np.bool_]:
     """Which of the figure's pixels the data touch, with the bottom row first."""
     figure = figure_of(ax)
     agg = optional("matplotlib.backends.backend_agg", "plot")
@@ -51,7 +51,7 @@ def ink_of(ax: "Axes") -> NDArray[np.bool_]:
     return np.asarray(renderer.buffer_rgba())[::-1, :, 3] > 0
 
 
-def is_clear(ax: "Axes", box: Any, ink: NDArray[np.bool_]) -> bool:
+def is_clear(ax: Axes, box: Any, ink: NDArray[np.bool_]) -> bool:
     """Whether a box of pixels is within the axes, and keeps away from the ink."""
     if not (ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max)):
         return False
@@ -60,7 +60,7 @@ def is_clear(ax: "Axes", box: Any, ink: NDArray[np.bool_]) -> bool:
     return not ink[bottom : top + 1, left : right + 1].any()
 
 
-def _place_inside(ax: "Axes") -> bool:
+def _place_inside(ax: Axes) -> bool:
     ink, wanted = ink_of(ax), optional("matplotlib", "plot").rcParams["legend.loc"]
     for columns in (1, 2, 3):
         legend = _make(ax, INSIDE, ncols=columns)
@@ -71,7 +71,7 @@ def _place_inside(ax: "Axes") -> bool:
     return False
 
 
-def _grow(ax: "Axes", width: float, height: float) -> None:
+def _grow(ax: Axes, width: float, height: float) -> None:
     """By so many pixels, in place of any room that an earlier legend was given."""
     figure = figure_of(ax)
     added = np.array([width, height]) / figure.dpi
@@ -80,7 +80,7 @@ def _grow(ax: "Axes", width: float, height: float) -> None:
     _inches_added[ax] = added
 
 
-def _place_beside(ax: "Axes", rows: int) -> None:
+def _place_beside(ax: Axes, rows: int) -> None:
     columns = math.ceil(len(ax.get_legend_handles_labels()[0]) / rows)
     options = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
     legend = _make(ax, OUTSIDE, ncols=columns, **options)
@@ -89,7 +89,7 @@ def _place_beside(ax: "Axes", rows: int) -> None:
         _grow(ax, legend.get_window_extent().width, 0)
 
 
-def _place_above(ax: "Axes") -> None:
+def _place_above(ax: Axes) -> None:
     """In as few rows as the width allows. It may overhang the labels of y, but not the right."""
     figure, entries = figure_of(ax), len(ax.get_legend_handles_labels()[0])
     options = {"bbox_to_anchor": (0.5, 1), "borderaxespad": 0.2, "frameon": False}
@@ -108,7 +108,7 @@ def _place_above(ax: "Axes") -> None:
         _grow(ax, 0, box.height)
 
 
-def place_legend(ax: "Axes") -> None:
+def place_legend(ax: Axes) -> None:
     """Move our legend, if the axes have one. They must be laid out already."""
     legend, figure = ax.get_legend(), figure_of(ax)
     if legend is None or legend.get_gid() not in (INSIDE, OUTSIDE):
@@ -124,7 +124,7 @@ def place_legend(ax: "Axes") -> None:
         _place_above(ax)
 
 
-def covers_data(ax: "Axes") -> bool:
+def covers_data(ax: Axes) -> bool:
     """Whether our legend is in the way, as it may be once the user has drawn more."""
     legend = ax.get_legend()
     if legend is None or legend.get_gid() != INSIDE:

@@ -166,7 +166,7 @@ def _choose_axes(
     return x, ys, along
 
 
-def _trim_probabilities(ax: "Axes") -> list[str]:
+def _trim_probabilities(ax: Axes) -> list[str]:
     """No tick at 100, and no exact 1e-200 that flattens the rest. Returns a note on any cut."""
     if ax.get_yscale() != "log" or not ax.get_autoscaley_on():
         return []
@@ -177,10 +177,10 @@ def _trim_probabilities(ax: "Axes") -> list[str]:
     return ["Smaller values lie below the axis; --ylim shows them."] if is_cut else []
 
 
-def _drop_repeats(panels: Sequence["Axes"]) -> None:
+def _drop_repeats(panels: Sequence[Axes]) -> None:
     """A legend that the first panel has already, and the x label of all but the lowest row."""
 
-    def entries(ax: "Axes") -> set[tuple[str, str]]:
+    def entries(ax: Axes) -> set[tuple[str, str]]:
         lines = [line for line in ax.lines if not str(line.get_label()).startswith("_")]
         return {(str(e.get_label()), f"{e.get_color()} {e.get_marker()}") for e in lines}
 
@@ -193,8 +193,8 @@ def _drop_repeats(panels: Sequence["Axes"]) -> None:
 
 
 def draw_metrics(
-    ax: "Axes", sources: Sequence[Source], entries: Sequence[Entry], asked: Request
-) -> list["Axes"]:
+    ax: Axes, sources: Sequence[Source], entries: Sequence[Entry], asked: Request
+) -> list[Axes]:
     """Returns the panels, of which each unit has one."""
     x, ys, along = _choose_axes(sources, entries, asked.x, asked.ys, asked.along)
     labels, log = asked.labels, asked.log

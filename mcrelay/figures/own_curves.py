@@ -27,7 +27,7 @@ def curve_from_arrays(arrays: Sequence[Any]) -> Curve:
     """From `(x, y)` or `(x, y, low, high)`."""
     try:
         table = np.array([np.asarray(array, float) for array in arrays])
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = np.empty(0)
     if table.ndim != 2 or len(table) not in (2, 4) or not table.size:
         raise InputError("a curve is (x, y) or (x, y, low, high): lists of numbers, equally long")

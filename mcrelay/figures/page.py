@@ -66,10 +66,10 @@ class Page:
         return self.size or STYLES.get(self.style or "")
 
 
-_pages: "weakref.WeakKeyDictionary[Any, Page]" = weakref.WeakKeyDictionary()
+_pages: weakref.WeakKeyDictionary[Any, Page] = weakref.WeakKeyDictionary()
 
 
-def figure_of(ax: "Axes") -> Any:
+def figure_of(ax: Axes) -> Any:
     """The whole figure, even if the axes are in a subfigure."""
     figure: Any = ax.figure
     return figure.figure
@@ -115,7 +115,7 @@ def new_figure(with_pyplot: bool) -> Any:
 def _clean_size(size: Any) -> tuple[float, float]:
     try:
         width, height = map(_INCHES.clean, size)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         problem = f"must be a width and a height in inches, each {_INCHES}"
         raise SettingError("size", size, problem) from None
     return width, height
@@ -165,7 +165,7 @@ def settings_of(page: Page) -> dict[str, Any]:
     return settings | unless_set_by_user(legend)
 
 
-def restyle(ax: "Axes") -> None:
+def restyle(ax: Axes) -> None:
     """Fix the page's type in axes that were made before `drawing_on`, and are drawn after it."""
     page, rc = page_of(figure_of(ax)), optional("matplotlib", "plot").rcParams
     if not (page.style or page.font or page.font_size):
@@ -197,7 +197,7 @@ def measuring() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def drawing_on(ax: "Axes", wishes: dict[str, Any]) -> Iterator[None]:
+def drawing_on(ax: Axes, wishes: dict[str, Any]) -> Iterator[None]:
     """Within it, matplotlib's settings are those of the figure's page. They are then restored."""
     matplotlib, figure = optional("matplotlib", "plot"), figure_of(ax)
     old = page_of(figure)

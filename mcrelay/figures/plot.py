@@ -68,7 +68,7 @@ def _y_name(sources: Sequence[Source], entries: Sequence[Entry], x: str, given: 
     return y
 
 
-def _curves(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Axes"]:
+def _curves(ax: Axes, sources: Sequence[Source], asked: Request) -> list[Axes]:
     if any(isinstance(source.content, RouteResults) for source in sources):
         asked.check_for("routes")
         draw_routes(ax, sources, asked.y, asked.policies, asked.labels, asked.log)
@@ -91,7 +91,7 @@ def _curves(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Axes
     return [ax]
 
 
-def _policy(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Axes"]:
+def _policy(ax: Axes, sources: Sequence[Source], asked: Request) -> list[Axes]:
     asked.check_for("policy")
     varied = {name for s in sources if isinstance(s.content, Policy) for name in s.content.varied}
     point = {name: value for name, value in asked.where.items() if axis_name(name) in varied}
@@ -115,7 +115,7 @@ def _only_results(sources: Sequence[Source], asked: Request, kind: str) -> list[
     return choose_entries(sources, asked.where, asked.policies)
 
 
-def _heat_map(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Axes"]:
+def _heat_map(ax: Axes, sources: Sequence[Source], asked: Request) -> list[Axes]:
     entries = _only_results(sources, asked, "heatmap")
     metrics = Choice(tuple(metrics_of(entry.result for entry in entries)))
     z = checked("z", asked.z, metrics) if asked.z else ""
@@ -123,7 +123,7 @@ def _heat_map(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Ax
     return draw_heat_map(ax, sources, entries, names, asked.labels, asked.log)
 
 
-def _delays(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Axes"]:
+def _delays(ax: Axes, sources: Sequence[Source], asked: Request) -> list[Axes]:
     entries = _only_results(sources, asked, "delays")
     form = checked("y", asked.y or "tail", Choice(tuple(FORMS)))
     draw_delays(ax, sources, entries, form, asked.labels, asked.log)
@@ -133,7 +133,7 @@ def _delays(ax: "Axes", sources: Sequence[Source], asked: Request) -> list["Axes
 _KINDS = {"curves": _curves, "heatmap": _heat_map, "delays": _delays, "policy": _policy}
 
 
-def _frame(panels: Sequence["Axes"], asked: Request, texts: Mapping[str, str]) -> None:
+def _frame(panels: Sequence[Axes], asked: Request, texts: Mapping[str, str]) -> None:
     """Apply the user's limits, labels and title."""
     if (asked.ylim or "ylabel" in texts) and len({ax.get_ylabel() for ax in panels} - {""}) > 1:
         raise InputError("these metrics have a panel each, so --ylim and --ylabel fit none of them")
@@ -176,8 +176,8 @@ def plot(
     font: str | None = None,
     font_size: float | None = None,
     caption: bool | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Draw on `ax`, or on a new pyplot figure, and return the Axes. docs/plots.md has more.
 
     A source is a file's path, a `Sweep`, a run's results, a `Result` or a list of them, a `Policy`,

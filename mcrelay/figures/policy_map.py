@@ -48,7 +48,7 @@ def _held(values: dict[str, float | None]) -> str:
 
 
 def draw_policy(
-    ax: "Axes", policy: Policy, x: str | None, y: str | None, where: Mapping[str, Any]
+    ax: Axes, policy: Policy, x: str | None, y: str | None, where: Mapping[str, Any]
 ) -> None:
     shown = slice_of(policy, x, y, where)
     colours = _colours(policy, len(shown.action_names))

@@ -102,7 +102,7 @@ def spans_decades(sizes: Sequence[float], metric: Metric) -> bool:
     return 0 < _WIDEST_LINEAR * min(known, default=0) < max(known, default=0)
 
 
-def suits_log(ax: "Axes", curves: Sequence[Curve], y: str, metric: Metric) -> bool:
+def suits_log(ax: Axes, curves: Sequence[Curve], y: str, metric: Metric) -> bool:
     points = [point for curve in curves for point in curve.points]
     if y:
         return spans_decades([point.value or point.high for point in points], metric)

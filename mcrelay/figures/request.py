@@ -61,7 +61,7 @@ def clean_limits(name: str, limits: Any) -> tuple[float, float] | None:
         low, high = map(Real(-1e300, 1e300).clean, limits)
         if low >= high:
             raise ValueError
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SettingError(name, limits, "must be two numbers, the lower first") from None
     return low, high
 

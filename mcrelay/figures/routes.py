@@ -30,7 +30,7 @@ _SIDE_BY_SIDE = 0.006  # of the field's width, between routes that share a hop
 _MOST_LEVEL_LETTERS = 40  # more would overlap along the axis
 
 
-def _draw_nodes(ax: "Axes", layout: Layout) -> None:
+def _draw_nodes(ax: Axes, layout: Layout) -> None:
     x, y, depth = layout.positions.T
     size = min(22, 2500 / len(x))
     dots = ax.scatter(x, y, size, depth, cmap="Greys", edgecolors="0.3", linewidths=0.4, zorder=3)
@@ -48,7 +48,7 @@ def _draw_nodes(ax: "Axes", layout: Layout) -> None:
 
 
 def _draw_field(
-    ax: "Axes", layout: Layout, results: Sequence[RouteResult], labels: Sequence[str]
+    ax: Axes, layout: Layout, results: Sequence[RouteResult], labels: Sequence[str]
 ) -> list[str]:
     notes, step = [], _SIDE_BY_SIDE * np.ptp(layout.positions[:, :2])
     styles = looks(ax, range(len(labels)))
@@ -73,7 +73,7 @@ def _draw_field(
 
 
 def _draw_metric(
-    ax: "Axes", results: Sequence[RouteResult], labels: Sequence[str], y: str, log: bool
+    ax: Axes, results: Sequence[RouteResult], labels: Sequence[str], y: str, log: bool
 ) -> list[str]:
     def point(label: str, result: RouteResult) -> Point:
         numbers = [getattr(getattr(result, y), part, None) for part in PARTS]
@@ -121,7 +121,7 @@ def _trainings(results: Sequence[RouteResult], labels: Sequence[str]) -> list[st
 
 
 def draw_routes(
-    ax: "Axes",
+    ax: Axes,
     sources: Sequence[Source],
     y: str | None,
     policies: Any,

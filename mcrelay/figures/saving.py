@@ -34,7 +34,7 @@ def picture_format(path: str | os.PathLike[str]) -> str:
     return kind
 
 
-def _picture(figure: "Figure", kind: str) -> bytes:
+def _picture(figure: Figure, kind: str) -> bytes:
     settings, picture = unless_set_by_user(_SETTINGS), io.BytesIO()
     with measuring():
         clear_legends(figure)
@@ -49,7 +49,7 @@ def _picture(figure: "Figure", kind: str) -> bytes:
     return picture.getvalue()
 
 
-def save(figure: "Figure", path: str | os.PathLike[str], overwrite: bool = False) -> None:
+def save(figure: Figure, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Write a PNG, PDF, SVG or TikZ, by the name's ending. The file appears whole or not at all.
 
     A figure that was given a style or a size is saved at exactly that size.

@@ -29,7 +29,7 @@ _DASHES = (
 )
 
 
-def new_axes(with_pyplot: bool = True) -> "Axes":
+def new_axes(with_pyplot: bool = True) -> Axes:
     """A figure's only axes. Without pyplot it can only be saved, and needs no display."""
     return new_figure(with_pyplot).add_subplot()
 
@@ -48,7 +48,7 @@ def dashes(index: int) -> Any:
     return _cycled("linestyle", ["-", *((0, pattern) for pattern in _DASHES)], index)
 
 
-def looks(ax: "Axes", families: Sequence[Hashable]) -> list[dict[str, Any]]:
+def looks(ax: Axes, families: Sequence[Hashable]) -> list[dict[str, Any]]:
     """Line properties for new curves. A family shares a colour, but never dashes or markers."""
     drawn = len(ax.get_legend_handles_labels()[0])
     drawn += sum(line.get_gid() == BLANK for line in ax.lines)
@@ -69,7 +69,7 @@ def use_whole_ticks(axis: Any) -> None:
     axis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
-def finish(ax: "Axes", x_label: str, y_label: str, is_dense: bool = False) -> None:
+def finish(ax: Axes, x_label: str, y_label: str, is_dense: bool = False) -> None:
     """Add the axes' labels, the grid and the legend, which stands aside if the plot is dense."""
     if x_label:
         ax.set_xlabel(literal(x_label))

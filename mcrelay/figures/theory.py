@@ -57,7 +57,7 @@ def match_looks(curves: Sequence[Curve], subjects: Sequence[Subject]) -> list[Cu
 
     Where there are pairs or several metrics, the dashes tell a colour's curves apart.
     """
-    are_theory = list(map(_is_theory, curves, subjects))
+    are_theory = list(map(_is_theory, curves, subjects, strict=True))
     policies = list(dict.fromkeys(each.policy for each in subjects if each.words is None))
     simulated = {
         subject

@@ -43,7 +43,7 @@ def _singles(entries: Sequence[Entry], sources: Sequence[Source]) -> list[tuple[
 
 
 def draw_learning(
-    ax: "Axes",
+    ax: Axes,
     sources: Sequence[Source],
     entries: Sequence[Entry],
     y: str,
@@ -70,7 +70,7 @@ def draw_learning(
 
 
 def draw_fills(
-    ax: "Axes",
+    ax: Axes,
     sources: Sequence[Source],
     entries: Sequence[Entry],
     labels: Labels,

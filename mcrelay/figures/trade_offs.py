@@ -47,7 +47,7 @@ def path_of(entries: Sequence[Entry], x: str, y: str, along: str) -> list[Point]
 
 
 def scale_across(
-    ax: "Axes", curves: Sequence[Curve], x: str, metric: Metric
+    ax: Axes, curves: Sequence[Curve], x: str, metric: Metric
 ) -> tuple[list[Curve], list[str]]:
     """Give x its metric's scale. Returns the curves without what is off it, and a note on that."""
     places = [float(point.x) for curve in curves for point in curve.points]
@@ -64,14 +64,14 @@ def scale_across(
     return shown, [f"No {x}, so off the log axis: {count_points(zeros)}."] if zeros else []
 
 
-def _shown(ax: "Axes", entries: Sequence[Entry], curve: Curve) -> list[tuple[Entry, _Place]]:
+def _shown(ax: Axes, entries: Sequence[Entry], curve: Curve) -> list[tuple[Entry, _Place]]:
     floor = 0 if ax.get_yscale() == "log" else -math.inf
     places = [(float(p.x), p.high if p.is_bound else p.value) for p in curve.points]
     pairs = zip(entries, places, strict=True)
     return [(entry, (x, y)) for entry, (x, y) in pairs if math.isfinite(x) and y > floor]
 
 
-def _write_at_end(ax: "Axes", words: str, end: _Place, before: _Place) -> None:
+def _write_at_end(ax: Axes, words: str, end: _Place, before: _Place) -> None:
     """On the side that the path does not come from, and towards the middle of the axes."""
     is_above = end[1] >= before[1]
     is_on_left = ax.transData.transform(end)[0] < (ax.bbox.x0 + ax.bbox.x1) / 2
@@ -90,7 +90,7 @@ def _write_at_end(ax: "Axes", words: str, end: _Place, before: _Place) -> None:
 
 
 def mark_ends(
-    ax: "Axes", curves: Sequence[Curve], groups: Sequence[Sequence[Entry]], along: str
+    ax: Axes, curves: Sequence[Curve], groups: Sequence[Sequence[Entry]], along: str
 ) -> list[str]:
     """Write the setting at both ends of the longest path. Returns a sentence on its range."""
     paths = [_in_order(group, along) for group in groups if group]

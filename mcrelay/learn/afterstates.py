@@ -8,8 +8,6 @@ that it leaves behind. One network maps each part's features to outputs φ, and 
 The products suit failures that need every part to fail at once; the sum suits each part's own.
 """
 
-from __future__ import annotations  # or they would import the slow numpy.random
-
 import math
 from typing import NamedTuple
 

@@ -144,5 +144,5 @@ class Encoding:
     def get(cls, group: h5py.Group) -> Self:
         fields, places, parts = (group[name].asstr()[()] for name in Reading._fields[:3])
         indices = [tuple(map(int, each.split())) for each in places]
-        readings = map(Reading, fields, indices, parts, group["is_time"][()].tolist())
+        readings = map(Reading, fields, indices, parts, group["is_time"][()].tolist(), strict=True)
         return cls(tuple(readings), *[group[name][()] for name in ("sources", "lows", "highs")])

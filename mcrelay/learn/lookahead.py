@@ -4,8 +4,6 @@ The trials share their draws, so the gaps between actions are known far better t
 An output is the logarithm of a Q-value, which so can span decades, as rare costs do.
 """
 
-from __future__ import annotations  # or they would import the slow numpy.random
-
 from typing import NamedTuple
 
 import numpy as np

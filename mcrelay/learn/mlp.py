@@ -1,7 +1,5 @@
 """A multilayer perceptron with ReLUs, and its gradient by backpropagation."""
 
-from __future__ import annotations  # or they would import the slow numpy.random
-
 import itertools
 from typing import Any, Self
 

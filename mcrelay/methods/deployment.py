@@ -39,7 +39,7 @@ class Follower(Observer):
 class Agent(Chooser):
     """A policy that Python asks in the middle of each slot."""
 
-    def play_slot(self, blocks: "Blocks") -> None:
+    def play_slot(self, blocks: Blocks) -> None:
         raise NotImplementedError
 
     def entries(self) -> list[Callable[..., Any]]:

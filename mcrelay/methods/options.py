@@ -122,7 +122,7 @@ class Options(Settings):
         """The metrics that `precision` is about."""
         return (self.precision_of,) if isinstance(self.precision_of, str) else self.precision_of
 
-    def for_training(self, index: int) -> "Options":
+    def for_training(self, index: int) -> Options:
         """For one of `train_seeds` trainings: the next seed, and its share of the slots.
 
         With --rare or --auto each has all the slots, as it could not do with fewer.
@@ -132,7 +132,7 @@ class Options(Settings):
         slots = self.slots if self.rare or self.auto else share
         return replace(self, seed=seed, slots=slots, train_seeds=1)
 
-    def for_solving(self) -> "Options":
+    def for_solving(self) -> Options:
         """For a result that is solved, among others that are not."""
         return Options(seed=self.seed, train_seeds=self.train_seeds, exact=True)
 

@@ -1,7 +1,5 @@
 """How long a network takes to forget its start, measured on a pilot block of replicas."""
 
-from __future__ import annotations  # or they would import the slow numpy.random
-
 from typing import Any, NamedTuple
 
 import numpy as np

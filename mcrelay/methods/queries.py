@@ -42,7 +42,7 @@ class Argument(NamedTuple):
         try:
             array = np.asarray(self.default if given is None else given)
             array = array.astype(float, casting="same_kind", copy=False)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{self.needs}; it is no array of real numbers") from None
         if self.default is not None and not array.ndim:
             array = np.full(self.shape, array)

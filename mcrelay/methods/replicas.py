@@ -75,7 +75,7 @@ class Replicas:
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _rng(self, purpose: int) -> "np.random.Generator":
+    def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([*self._seeds, purpose])
 
     def put_in(self, start: Start) -> None:

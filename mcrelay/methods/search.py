@@ -82,18 +82,18 @@ def _snapped(ranges: Sequence[Range], places: Floats) -> Floats:
 
 
 def _point_at(ranges: Sequence[Range], place: Floats) -> Point:
-    return tuple(map(Range.at, ranges, _snapped(ranges, place[None])[0]))
+    return tuple(map(Range.at, ranges, _snapped(ranges, place[None])[0], strict=True))
 
 
 def _most_promising(
-    ranges: Sequence[Range], tried: dict[Point, Sequence[float]], rng: "np.random.Generator"
+    ranges: Sequence[Range], tried: dict[Point, Sequence[float]], rng: np.random.Generator
 ) -> Point:
     from scipy.interpolate import RBFInterpolator
     from scipy.optimize import differential_evolution
     from scipy.spatial.distance import cdist
 
     points = sorted(tried, key=lambda point: standing(tried[point]))
-    places = np.array([list(map(Range.share_of, ranges, point)) for point in points])
+    places = np.array([list(map(Range.share_of, ranges, point, strict=True)) for point in points])
     scores = np.array([tried[point] for point in points])
     scores[:, 0] -= scores[0, 0]
     heights = np.column_stack([_squeezed(column) for column in scores.T])

@@ -17,7 +17,7 @@ def checked_actions(given: Any, shape: tuple[int, ...], choices: int) -> NDArray
     """Actions that are safe for the kernels, which check no bounds. Or a `ValueError`."""
     try:
         actions = np.asarray(given)
-    except (ValueError, TypeError, RuntimeError):
+    except ValueError, TypeError, RuntimeError:
         actions = np.asarray(None)
     if actions.dtype.kind not in "iu":
         kind = type(given).__name__ if actions.dtype == object else actions.dtype

@@ -33,7 +33,7 @@ def source_of(function: Any) -> str:
         return textwrap.dedent("\n".join(text.split("\n")[first_line(node) - 1 : node.end_lineno]))
     try:
         return textwrap.dedent(inspect.getsource(function)).rstrip()
-    except (OSError, TypeError):
+    except OSError, TypeError:
         spelled = spelling(getattr(function, "__code__", type(function)))
         return f"# no source for {function.__name__}: {_digest(spelled)}"
 

@@ -20,7 +20,7 @@ class Estimate:
             return math.inf
         return max(self.value - self.low, self.high - self.value)
 
-    def map(self, monotone: Callable[[float], float]) -> "Estimate":
+    def map(self, monotone: Callable[[float], float]) -> Estimate:
         if self.low is None or self.high is None:
             return Estimate(monotone(self.value), None, None)
         return Estimate(monotone(self.value), *sorted([monotone(self.low), monotone(self.high)]))

@@ -1,5 +1,6 @@
 """`Model`: what happens to one network in one slot."""
 
+import annotationlib
 import dataclasses
 import functools
 import inspect
@@ -27,10 +28,10 @@ RECORDS = "{}_records"
 _DECLARATIONS = ("actions", "cost", "metrics", "longest_cycle", "compiled_for", "single_precision")
 
 
-def _declare_settings(model: type["Model"]) -> None:
+def _declare_settings(model: type[Model]) -> None:
     """Give each annotated field its checks. A new default for an inherited one needs no type."""
     inherited = getattr(model, "__dataclass_fields__", {})
-    annotations = dict(inspect.get_annotations(model))
+    annotations = annotationlib.get_annotations(model, format=annotationlib.Format.FORWARDREF)
     annotations |= {name: inherited[name].type for name in inherited.keys() & vars(model)}
     for name, kind in list(annotations.items()):
         default = vars(model).get(name, dataclasses.MISSING)
@@ -68,7 +69,7 @@ def _with_plain_errors(initialise: Callable[..., None]) -> Callable[..., None]:
     """For what a user's `__post_init__` raises."""
 
     @functools.wraps(initialise)
-    def checked(model: "Model", **settings: Any) -> None:
+    def checked(model: Model, **settings: Any) -> None:
         try:
             initialise(model, **settings)
         except dataclasses.FrozenInstanceError as error:
@@ -81,7 +82,7 @@ def _with_plain_errors(initialise: Callable[..., None]) -> Callable[..., None]:
     return checked
 
 
-def _rebuild(kind: Any, values: dict[str, Any]) -> "Model":
+def _rebuild(kind: Any, values: dict[str, Any]) -> Model:
     return (unpacked(kind) if isinstance(kind, bytes) else kind).unchecked(**values)
 
 

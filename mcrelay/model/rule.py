@@ -18,6 +18,7 @@ from mcrelay.kernels.views import Link, NetworkView
 from mcrelay.model.files import stored_origin
 from mcrelay.model.freezing import Frozen, source_of
 from mcrelay.model.sending import packed, unpacked
+from mcrelay.model.source import signature_of
 from mcrelay.settings import Allowed, Real, Settings, Switch, Whole, setting
 from mcrelay.storage.formats import get_attributes, put_attributes
 
@@ -117,8 +118,8 @@ def _default(parameter: inspect.Parameter, name: str) -> bool | int | float:
 
 def _parameter_names(function: Any) -> list[str]:
     try:  # a torch module hides its parameters behind `__call__`
-        return list(inspect.signature(getattr(function, "forward", function)).parameters)
-    except (TypeError, ValueError):
+        return list(signature_of(getattr(function, "forward", function)).parameters)
+    except TypeError, ValueError:
         return []
 
 
@@ -165,7 +166,7 @@ def make_rule(function: Any, name: str | None = None) -> Rule:
         _check_is_an_agent(function, name)
         return agent(function, name)
     name = name or plain.__name__.strip("<>")
-    parameters = list(inspect.signature(plain).parameters.values())
+    parameters = list(signature_of(plain).parameters.values())
     if not parameters:
         raise SettingError("policy", name, "a rule takes a link, a network or observations")
     if (form := _FORMS.get(parameters[0].name, LINK)) == BATCH:

@@ -14,7 +14,7 @@ from mcrelay.model.source import add_texts, is_ours, known_texts
 _MOST_KEPT = 256
 _LOCK = threading.RLock()
 _VALUES: dict[bytes, Any] = {}
-_AS_RECEIVED: "weakref.WeakKeyDictionary[Any, bytes]" = weakref.WeakKeyDictionary()
+_AS_RECEIVED: weakref.WeakKeyDictionary[Any, bytes] = weakref.WeakKeyDictionary()
 """What is sent back in the same bytes is known again, and so replaces nothing of the user's."""
 
 

@@ -1,5 +1,6 @@
 """The text of users' functions: to compile it, and to store it."""
 
+import annotationlib
 import ast
 import contextlib
 import dis
@@ -17,7 +18,9 @@ Definition = ast.FunctionDef | ast.Lambda
 _PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]
 _TEXTS: dict[str, dict[str, None]] = {}
 """Each text that a file has had, since a function outlives an edit to its file."""
-_TELLING = {*dis.hasconst, *dis.hasname, *dis.haslocal, *dis.hascompare, dis.opmap["BINARY_OP"]}
+_WITH_VALUES = ("BINARY_OP", "CONTAINS_OP", "IS_OP", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
+_TELLING = {*dis.hasconst, *dis.hasname, *dis.haslocal, *dis.hascompare}
+_TELLING |= {dis.opmap[name] for name in _WITH_VALUES}
 
 
 def is_our_file(name: str) -> bool:
@@ -30,6 +33,11 @@ def is_ours(value: Any) -> bool:
         return is_our_file(value.__code__.co_filename)
     name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
     return str(name).partition(".")[0] == "mcrelay"
+
+
+def signature_of(function: Any) -> inspect.Signature:
+    """Its annotations may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
 
 
 def _texts(file: str) -> list[str]:

@@ -29,7 +29,7 @@ class Request(Settings):
 def _read_request(folder: Path) -> Request:
     try:
         return Request(**json.loads((folder / _REQUEST).read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         problem = f"must be a folder that reproduce made, with its {_REQUEST}"
         raise SettingError("resume", folder, problem) from None
 

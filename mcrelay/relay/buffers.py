@@ -1,7 +1,5 @@
 """Setting the relays' buffers from Python: the starts of a simulation."""
 
-from __future__ import annotations  # or they would import the slow numpy.random
-
 from typing import Any
 
 import numpy as np

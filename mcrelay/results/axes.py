@@ -36,7 +36,7 @@ def _range(text: str) -> list[int | float | str]:
         start, step, stop = map(Decimal, words if len(words) != 2 else [words[0], "1", words[1]])
         if not all(abs(number) < 10**100 for number in (start, step, stop)):
             raise ValueError
-    except (ValueError, InvalidOperation):
+    except ValueError, InvalidOperation:
         raise ValueError("a range is start:step:stop, such as 25:5:50") from None
 
     def steps(step: Decimal, stop: Decimal) -> Decimal:

@@ -79,7 +79,7 @@ def _bends(slopes: Sequence[Band], decibels: float) -> list[Band]:
     The second shows a slope that has only paused, on its way over a peak.
     """
     changes = itertools.starmap(_difference, itertools.pairwise(slopes))
-    return list(map(_scaled, changes, [1, 10 ** (-decibels / 10)]))
+    return list(map(_scaled, changes, [1, 10 ** (-decibels / 10)], strict=False))
 
 
 def _shape_problem(slopes: Sequence[Band], bends: Sequence[Band]) -> str | None:

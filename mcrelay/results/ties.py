@@ -31,7 +31,7 @@ def _columns(names: Sequence[str], rows: Any, owners: list[type[Settings]]) -> A
 
 def _spelled(columns: Axes) -> list[str]:
     rows = zip(*columns.values(), strict=True)
-    return [" ".join(map("{}={}".format, columns, map(as_word, row))) for row in rows]
+    return [" ".join(map("{}={}".format, columns, map(as_word, row), strict=True)) for row in rows]
 
 
 def _together(columns: Axes) -> tuple[str, tuple[Any, ...], Axes]:

@@ -113,5 +113,5 @@ def read_cells(name: str) -> Cells:
         return _parse(name, path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    except (UnicodeError, csv.Error):
+    except UnicodeError, csv.Error:
         raise InputError(f"{name} is not a table in UTF-8 text; save it as CSV UTF-8") from None

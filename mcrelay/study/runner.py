@@ -140,7 +140,7 @@ class Runner:
         task = self._begin(index, watch, keep)
         try:
             results[index] = task.run()
-        except (Stop, WorkerError):
+        except Stop, WorkerError:
             keep()
             raise
         self._save()

@@ -86,7 +86,7 @@ class Chain:
         order = np.lexsort((-np.nan_to_num(visits[states]), classes))
         return states[order[classes[order].searchsorted(np.arange(self.class_count))]]
 
-    def anchored(self, states: Indices, likely: Floats | None = None) -> "Anchored":
+    def anchored(self, states: Indices, likely: Floats | None = None) -> Anchored:
         """Solve the closed classes, among `states` that include them all.
 
         Anchors must be visited often. From a rare one, visits to the others could overflow.

@@ -198,7 +198,7 @@ class _Search:
     def process(self) -> Process:
         counts = [self._count(target) for _, _, target in _LEGS]
         self._numberings.clear()
-        start, opening, closing = map(_Record.branches, self._records, counts)
+        start, opening, closing = map(_Record.branches, self._records, counts, strict=True)
         totals = [name.removeprefix(TOTAL) for name in self._blocks.program.totals]
         return Process(start.moves.toarray()[0], opening, closing, totals)
 

@@ -48,7 +48,7 @@ class Transient:
         backward = self._moves.matrix()
         both = backward, backward.T.tocsr()
         preconditioners = complete_lu(backward) if self._is_flat else map(incomplete_lu, both)
-        return _BothWays(*map(Iteration, both, preconditioners))
+        return _BothWays(*map(Iteration, both, preconditioners, strict=True))
 
     def totals(self, costs: Floats) -> Floats:
         """From each state, the expected sum of the costs of the states visited before an exit."""

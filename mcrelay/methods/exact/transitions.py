@@ -23,11 +23,11 @@ class Transitions(NamedTuple):
     states: int
 
     @classmethod
-    def of(cls, matrix: csr_array) -> "Transitions":
+    def of(cls, matrix: csr_array) -> Transitions:
         listed = matrix.tocoo()
         return cls(listed.row, listed.col, listed.data, matrix.shape[0])
 
-    def where(self, kept: NDArray[np.bool] | Indices | slice) -> "Transitions":
+    def where(self, kept: NDArray[np.bool] | Indices | slice) -> Transitions:
         return Transitions(self.sources[kept], self.targets[kept], self.chances[kept], self.states)
 
     def matrix(self) -> csr_array:
@@ -44,7 +44,7 @@ class Transitions(NamedTuple):
         changes = values[self.targets] - values[self.sources]
         return summed(self.sources, self.chances * changes, self.states)
 
-    def among(self, states: Indices) -> tuple["Transitions", Floats]:
+    def among(self, states: Indices) -> tuple[Transitions, Floats]:
         """The moves within these states, numbered in this order, and each one's chance to exit."""
         places = np.full(self.states, -1, np.int32)
         places[states] = np.arange(len(states))

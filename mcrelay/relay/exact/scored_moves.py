@@ -105,7 +105,7 @@ def _add_contests(
             lower[link] = 1
             for grade in range(3):
                 own[link, grade] = scores[link, fills[row, link % (links // 2)], grade]
-        best = own.max()
+        best: float = own.max()
         while best > -np.inf and lower.min() > 0:
             next_best, lower[:] = -np.inf, 0
             for link in range(links):

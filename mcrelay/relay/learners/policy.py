@@ -103,7 +103,7 @@ class Policy(Trained):
         self.at(scenario).check_fits(scenario, self.name)
         return self.at(scenario), scenario
 
-    def _action_query(self, scenario: Model | None) -> "Query":
+    def _action_query(self, scenario: Model | None) -> Query:
         from mcrelay.methods import queries
         from mcrelay.relay.learners.queries import action_query
 
