@@ -114,6 +114,14 @@ def test_the_ranking_looks_closer_only_where_events_are_few_and_keeps_the_counts
     assert "rare-event estimate" in table and "packets per slot" in table
 
 
+def test_a_few_events_are_followed_up_by_a_longer_run():
+    results = mcrelay.run(Scenario(snr_db=20), ["max-link", "max-ratio"], slots=2e4)
+    counted, best = results["max-link"].waste, results.ranking[0]
+    assert (best.policy, best.method, best.is_refined) == ("max-link", "monte-carlo", True)
+    assert best.waste.margin <= 0.3 * best.waste.value < counted.margin
+    assert "counted in a longer run" in str(results)
+
+
 def test_equal_policies_are_not_told_apart():
     def twin(link):
         return 2 * link.snr

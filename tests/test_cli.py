@@ -112,7 +112,7 @@ def test_train_then_run_the_saved_policy(cli):
 
 def test_tql_is_left_out_where_it_does_not_fit(cli, monkeypatch):
     monkeypatch.setattr(plan, "_MOST_WORK", 2**32)  # a barely trained network never settles
-    status, out, _ = cli("run --relays 6 --episodes 5 --slots 1000")
+    status, out, _ = cli("run --relays 6 --episodes 5 --slots 1000 --no-ranking")
     assert status == 0
     assert "tql is left out" in out
     assert "\ndql-paper " in out

@@ -19,6 +19,8 @@ class Rank:
     method: str
     metric: str
     estimate: Estimate | None
+    is_refined: bool = False
+    """Whether the estimate is from further work, and not the run's own."""
     over_best: Comparison | None = None
     """Its cost as a multiple of the best policy's."""
     tied_with: tuple[str, ...] = ()
@@ -54,7 +56,7 @@ def rank(results: Sequence[Record], metric: str) -> tuple[Rank, ...]:
     known = [result for result in ordered if result.metrics.get(metric)]
     ranks = []
     for result in ordered:
-        facts: dict[str, Any] = {}
+        facts: dict[str, Any] = {"is_refined": result not in results}
         if result in known:
             others = [other for other in known if other is not result]
             facts["tied_with"] = tuple(o.policy for o in others if _are_tied(result, o, metric))

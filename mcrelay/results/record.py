@@ -70,7 +70,7 @@ class Record:
     trainings: tuple[Any, ...] = field(default=(), repr=False)
     """With several training seeds, the result of each; this one is then their mean."""
     refined: Any = field(default=None, repr=False)
-    """With too few events to be ranked by, the `Result` of `solve` or the rare-event method."""
+    """With too few events to be ranked by, the `Result` of a closer look at its cost."""
     checkpoint: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
 
     def __getattr__(self, name: str) -> Any:

@@ -96,7 +96,9 @@ def format_ranking(ranking: Sequence[Rank]) -> str:
         cost = number(each.estimate.value, 4) if is_solved else with_margin(each.estimate)
         multiple = _multiple(each.over_best) if place > 1 else "1"
         ties = f"cannot be told apart from {', '.join(each.tied_with)}" if each.tied_with else ""
-        rows.append([str(place), each.policy, cost, multiple, _FOUND_BY[each.method], ties])
+        is_longer = each.is_refined and each.method == "monte-carlo"
+        found_by = "counted in a longer run" if is_longer else _FOUND_BY[each.method]
+        rows.append([str(place), each.policy, cost, multiple, found_by, ties])
     return f"Ranking by {metric}, best first\n{aligned(rows)}"
 
 

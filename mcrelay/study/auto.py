@@ -36,7 +36,7 @@ _TRIAL, _FURTHER, _LAST_RESORT = range(3)
 _STAGE, _COUNTED = "auto:stage", "auto:counted:"
 
 
-class _UnlessHopeless(Options):
+class UnlessHopeless(Options):
     """A plain run that stops as soon as its slots plainly will not do."""
 
     def _growth_needed(self, estimate: Estimate | None) -> float:
@@ -148,7 +148,7 @@ class Auto:
     def _plain(self, slots: float, progress: Progress) -> Findings:
         settings = self._options.as_dict()
         settings["slots"] = int(min(slots, self._options.slots))
-        return self._simulate(_UnlessHopeless(**settings), progress)
+        return self._simulate(UnlessHopeless(**settings), progress)
 
     def _trial(self, progress: Progress) -> Findings | None:
         if self._chain is not None and self._chain <= QUICK_CHAIN:
