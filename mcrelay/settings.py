@@ -130,9 +130,15 @@ _BY_TYPE: dict[Any, Allowed] = {
 }
 
 
+def unaliased(kind: Any) -> Any:
+    """What the name in a `type` statement stands for."""
+    return unaliased(kind.__value__) if isinstance(kind, typing.TypeAliasType) else kind
+
+
 def allowed_for(kind: Any) -> Allowed | None:
     """The values that an annotation stands for, if a flag and a file can hold them."""
-    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    kind = unaliased(kind)
+    origin, parts = typing.get_origin(kind), tuple(map(unaliased, typing.get_args(kind)))
     if kind in (tuple, list) or origin in (tuple, list, Sequence):
         return Several(_BY_TYPE[int if parts[:1] == (int,) else float])
     if origin is typing.Literal:

@@ -1,6 +1,7 @@
 """`--auto`, and a run's ranking."""
 
 import dataclasses
+import math
 
 import pytest
 from solvable import Battery
@@ -48,6 +49,17 @@ def test_what_was_counted_well_stays_and_the_rest_is_resolved(without_solving):
     exact = mcrelay.solve(scenario, "max-link")
     assert found.method == "rare" and "from plain counts: sop, waste" in found.notes[0]
     assert is_near(found.cop, exact.cop) and is_near(found.sop, exact.sop)
+
+
+def test_metrics_from_two_methods_agree_with_the_waste():
+    def roomy(link):
+        room = link.fill if link.hop == 1 else link.buffer - link.fill
+        return math.log2(link.snr) + 5 * room if link.state == 2 else -math.inf
+
+    aims = {"auto": True, "precision": 0.3, "precision_of": "waste"}
+    found = mcrelay.simulate(Scenario(relaying="df", snr_db=26), roomy, **aims)
+    assert found.method == "rare" and found.sop.high <= found.waste.high < 1e-7
+    assert found.throughput.low == (1 - found.waste.high) / 2
 
 
 def test_a_floor_stops_the_work_early(without_solving):
@@ -112,6 +124,15 @@ def test_the_ranking_looks_closer_only_where_events_are_few_and_keeps_the_counts
     assert "ranking" not in without and without["results"] == document["results"]
     table = cli("show a.h5")[1]
     assert "rare-event estimate" in table and "packets per slot" in table
+
+
+def test_a_policy_with_only_an_upper_bound_is_not_called_the_winner():
+    def strongest_usable(link):
+        return link.snr if link.state == 2 else -math.inf
+
+    results = mcrelay.run(Scenario(relaying="df"), [strongest_usable, "balance"], slots=1e4)
+    assert [each.policy for each in results.ranking] == ["balance", "strongest_usable"]
+    assert "\n1?  " in str(results)
 
 
 def test_a_few_events_are_followed_up_by_a_longer_run():

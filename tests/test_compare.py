@@ -76,6 +76,22 @@ def test_a_stored_sweep_is_compared_at_each_point_as_its_runs_are(cli):
     )
 
 
+def test_two_values_of_an_axis_are_compared_along_the_others(cli):
+    vary = {"buffer": [2, 4], "snr_db": [14, 16]}
+    study = mcrelay.sweep(DF, "balance", vary, exact=True, out="a.h5")
+    document = cli("compare a.h5 --values buffer 2 4 --json")[1]
+    small, large = study.array("waste", "balance")
+    assert [each["value"] for each in document["comparisons"]] == (small / large).tolist()
+    assert [each["point"] for each in document["comparisons"]] == [{"snr_db": 14}, {"snr_db": 16}]
+    assert "balance (buffer 2) over that of balance (buffer 4)" in document["title"]
+
+
+def test_a_side_with_no_events_has_the_value_of_the_ranking():
+    results = mcrelay.run(Scenario(relaying="df"), ["max-link", "balance"])
+    found = mcrelay.compare(*results)
+    assert found.value == results.ranking[1].over_best.value and "ranking" in found.note
+
+
 def test_no_events_give_a_bound_or_a_reason_and_never_a_number():
     some, none = made_up(1e-3, 0.9e-3, 1.1e-3), made_up(0, 0, 1e-5)
     over, under = mcrelay.compare(some, none), mcrelay.compare(none, some)

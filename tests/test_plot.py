@@ -37,7 +37,9 @@ def test_a_sweep_is_drawn_along_its_longest_axis(study):
     ax = plot(study.file)
     assert (ax.get_xlabel(), ax.get_yscale()) == ("SNR (dB)", "log")
     lines = curves(ax)
-    assert len({line.get_marker() for line in lines.values()}) == len(lines) == 4
+    markers, dashes = zip(*[(x.get_marker(), x._dash_pattern) for x in lines.values()], strict=True)
+    assert markers[0] == markers[1] != markers[2] == markers[3]
+    assert dashes[0] == dashes[2] != dashes[1] == dashes[3]
     expected = [
         [x, study.at("max-ratio", snr_db=x, stall_limit=20).cop.value] for x in (16, 19, 22)
     ]

@@ -360,3 +360,15 @@ def test_annotations_may_name_what_only_a_type_checker_imports():
 
     result = mcrelay.simulate(mcrelay.Scenario(snr_db=15), annotated, slots=1000)
     assert result.waste.value > 0 and type(result.parameters["lean"]) is int
+
+
+def test_an_alias_stands_for_its_type():
+    type Count = int
+
+    class Aliased(Scenario):
+        spare: Count | None = 2
+
+    def capped(link, cap: Count = 2):
+        return min(link.fill, cap)
+
+    assert type(make_rule(capped).parameters["cap"]) is type(Aliased(spare=3.0).spare) is int

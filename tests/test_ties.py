@@ -21,6 +21,7 @@ def test_settings_that_move_together_make_one_axis():
     study = mcrelay.sweep(DF, "max-link", vary, exact=True, out="tied.h5")
     for each in (study, mcrelay.load("tied.h5")):
         assert (each.shape, each.tied) == ((1, 3, 2), {"relays": {"buffer": (6, 4, 3)}})
+        assert each.at(**each[3].point) is each[3] is each.at(buffer=4, snr_db=15)
         assert each.at(relays=4, snr_db=10).point == {"relays": 4, "buffer": 3, "snr_db": 10}
         assert [each.at(relays=k, snr_db=15).waste for k, _ in SIZES] == [
             waste(relays=k, buffer=size) for k, size in SIZES
@@ -75,9 +76,10 @@ def test_the_flags_and_a_study_file_give_the_same_grid(cli):
         ("--vary relays 2 2 --vary buffer 3 3 --together relays buffer", "same point twice"),
         ("--case a relays=2 --case a relays=3", "new label"),
         ("--case relays=2", "new label"),
+        ("--case K=2 relays=2 --relays 4", "every case sets it"),
         ("--case a relays", "NAME=VALUE"),
         ("--case a relays=2 --vary relays 3 4", "given twice"),
-        ("--case a realys=2", "did you mean relays"),
+        ("--case a realys=2", "--case a realys: only"),
         ("--case a relays=0", "from 1 to 64"),
     ],
 )

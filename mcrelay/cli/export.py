@@ -20,6 +20,8 @@ def add_flags(parser: Parser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
     parser.add_argument("--x", metavar="NAME", help="for .tikz, a setting, policy or a metric")
     parser.add_argument("--y", **SEVERAL, metavar="NAME", help="for .tex or .tikz, the metrics")
+    meaning = "for .tex, a name for each policy; for .tikz, for each curve"
+    parser.add_argument("--label", **SEVERAL, metavar="TEXT", help=meaning)
     add_choosing_flags(parser)
 
 
@@ -33,6 +35,7 @@ def main(arguments: dict[str, Any], command: str) -> int:
         arguments["out"],
         overwrite=bool(arguments.get("overwrite")),
         x=arguments.get("x"),
+        labels=arguments.get("label"),
         **choices(arguments),
     )
     print(f"File: {arguments['out']}", flush=True)

@@ -9,7 +9,7 @@ from mcrelay.errors import SettingError
 from mcrelay.relay.learners.catalogue import BUILT_IN, LEARNERS
 from mcrelay.relay.parameters import PRESETS, preset_fields
 from mcrelay.relay.scenario import Scenario
-from mcrelay.results.axes import expand, match_name, named_axes
+from mcrelay.results.axes import axis_name, expand, match_name, named_axes
 from mcrelay.results.ties import LABEL
 from mcrelay.settings import (
     OneOrMore,
@@ -86,7 +86,10 @@ def _tie(vary: dict[Any, Any], written: list[str]) -> dict[Any, Any]:
     single = [name for name in vary if isinstance(name, str)]
     names = tuple(match_name(name, single) for name in written)
     if len(set(names)) < max(len(names), 2) or not set(names) <= set(single):
-        raise SettingError("together", written, "must name two or more of --vary, each just once")
+        problem = f"must name two or more of --vary, each just once; varied are {', '.join(single)}"
+        raise SettingError(
+            "together", written, problem if single else "needs two or more of --vary"
+        )
     try:
         columns = [list(expand(vary[name])) for name in names]
     except ValueError as error:
@@ -107,10 +110,15 @@ def given_vary(arguments: dict[str, Any]) -> dict[Any, Any]:
     cases: dict[str, dict[str, Any]] = {}
     for label, *words in arguments.get("case", []):
         changes = dict(parameter(word, "case") for word in words)
-        if label in cases or len(changes) < len(words) or "=" in label:
-            problem = "must be a new label, and then NAME=VALUE for each setting that it changes"
+        if "=" in label and axis_name(label.partition("=")[0]) in model_of(arguments).names():
+            raise SettingError("case", [label, *words], "needs a new label before its settings")
+        if label in cases or len(changes) < len(words):
+            problem = "must be a new label, and then NAME=VALUE once for each setting"
             raise SettingError("case", [label, *words], problem)
         cases[label] = changes
+    for name in given(arguments, model_of(arguments)) if cases else ():
+        if all(match_name(name, changes) in changes for changes in cases.values()):
+            raise SettingError(name, arguments[name], "would have no effect, as every case sets it")
     return {LABEL: cases, **vary} if cases else vary
 
 

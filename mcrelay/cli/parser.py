@@ -54,6 +54,8 @@ class Parser(argparse.ArgumentParser):
         return known, unknown
 
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: FILE"):
+            message += "; give it before the flags"
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
@@ -67,6 +69,6 @@ def explain(error: Exception) -> str:
     if isinstance(error, SettingError):
         value = "" if isinstance(error.value, bool) else f" {spelled(error.value)}"
         message = f"{flag(error.name)}{value}: {error.problem}"
-        if "," in value and error.name not in ("policy", "model"):
+        if "," in value and error.name not in ("policy", "model", "together", "case"):
             message += " (write numbers without commas)"
     return " ".join(message.splitlines())

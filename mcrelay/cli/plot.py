@@ -92,13 +92,14 @@ def choices(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def main(arguments: dict[str, Any], command: str) -> int:
     from mcrelay.figures.plot import plot
-    from mcrelay.figures.saving import picture_format, save
+    from mcrelay.figures.saving import PGFPLOTS, picture_format, save
     from mcrelay.figures.style import new_axes
     from mcrelay.results.export import refuse_input
 
     if not (out := arguments.get("out")):
         raise InputError("plot needs --out PICTURE, such as --out figure.pdf")
-    picture_format(out)
+    if picture_format(out) == PGFPLOTS and "size" not in arguments:
+        arguments = {"style": "column"} | arguments
     refuse_input(out, arguments["files"])
     ax: Any = plot(
         *arguments["files"],

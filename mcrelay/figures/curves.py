@@ -215,7 +215,12 @@ def _looks(ax: Axes, curves: Sequence[Curve]) -> list[dict[str, Any]]:
     families = [curve.family for curve in curves]
     usual = families if len(set(families)) > 1 else range(len(curves))
     found = looks(ax, [curve.colour or each for curve, each in zip(curves, usual, strict=True)])
-    for curve, look in zip(curves, found, strict=True):
+    has_lines = not _categories(curves) and all(len(curve.points) > 1 for curve in curves)
+    is_grid = 1 < len(set(families)) < len(curves) and not any(curve.colour for curve in curves)
+    for index, (curve, look) in enumerate(zip(curves, found, strict=True)):
+        if is_grid and has_lines:  # a marker for each policy, and dashes for each setting
+            look["marker"] = found[families.index(curve.family)]["marker"]
+            look["linestyle"] = found[families[:index].count(curve.family)]["linestyle"]
         if curve.dashes is not None:
             look["linestyle"] = dashes(curve.dashes)
     return found

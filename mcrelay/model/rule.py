@@ -19,7 +19,7 @@ from mcrelay.model.files import stored_origin
 from mcrelay.model.freezing import Frozen, source_of
 from mcrelay.model.sending import packed, unpacked
 from mcrelay.model.source import signature_of
-from mcrelay.settings import Allowed, Real, Settings, Switch, Whole, setting
+from mcrelay.settings import Allowed, Real, Settings, Switch, Whole, setting, unaliased
 from mcrelay.storage.formats import get_attributes, put_attributes
 
 LINK, NETWORK, FRAME, BATCH = "link", "network", "frame", "batch"
@@ -111,7 +111,7 @@ def _default(parameter: inspect.Parameter, name: str) -> bool | int | float:
         return parameter.default
     return (
         int(float(parameter.default))
-        if parameter.annotation in (int, "int")
+        if unaliased(parameter.annotation) in (int, "int")
         else float(parameter.default)
     )
 

@@ -12,7 +12,7 @@ from mcrelay.paper.measuring import Measurements
 from mcrelay.paper.plan import DQL, FIXED_EAVESDROPPER, PAPER, VARIANTS, Experiment
 from mcrelay.paper.rules import Verdict, left_out
 from mcrelay.results.studies import Result
-from mcrelay.results.table import aligned, number, wrapped
+from mcrelay.results.table import aligned, number, rounded_up, wrapped
 from mcrelay.results.wording import describe
 
 _SETTINGS = {
@@ -27,7 +27,7 @@ def _value(estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     if estimate.high and not estimate.value:
-        return f"<{number(estimate.high, 2)}"
+        return f"<{number(rounded_up(estimate.high), 2)}"
     return number(estimate.value, 2)
 
 

@@ -57,6 +57,17 @@ def throughput_from(waste: Estimate) -> Estimate:
     return waste.map(lambda share: (1 - share) / 2)
 
 
+def in_line_with_waste(values: dict[str, Any]) -> dict[str, Any]:
+    """For metrics from several methods: the waste gives the throughput, and bounds its parts."""
+    if not ((waste := values.get("waste")) and waste.high):
+        return values
+    values = values | {"throughput": throughput_from(waste)}
+    for name in ("cop", "sop", "drop"):
+        if (part := values.get(name)) and not part.value and part.high:
+            values[name] = Estimate(0.0, 0.0, min(part.high, waste.high))
+    return values
+
+
 def terms_of(name: str, units: Totals) -> tuple[NDArray[Any], NDArray[Any]]:
     """For each unit, the two totals whose ratio one of `METRICS` is."""
     slots, wasted = units["slots"], units["cop"] + units["sop"] + units["drop"]

@@ -1,5 +1,6 @@
 """`mcrelay.compare`: two results, or two curves point by point."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcrelay.errors import InputError
+from mcrelay.results.axes import describe_axes
 from mcrelay.results.pairing import KINDS, Comparison, compare_pair
 from mcrelay.results.record import PARTS
 from mcrelay.results.studies import Grid, Result
 from mcrelay.results.table import aligned, number, wrapped
+from mcrelay.results.tidy import varying
 from mcrelay.settings import Choice, as_word, checked
 
 
@@ -58,13 +61,36 @@ def _results(side: Any) -> list[Result]:
 def _partners(a: Any, b: Any) -> list[Result]:
     """For each of a's results, b's at the same point. A single result stands at every point."""
     ours, theirs = _results(a), _results(b)
-    if isinstance(b, Result) or not b.axes:
+    if not getattr(b, "axes", None):
         return theirs * len(ours)
     axes = getattr(a, "axes", {})
     if {n: set(each) for n, each in axes.items()} != {n: set(each) for n, each in b.axes.items()}:
-        raise InputError("the two sides must have the same axes and values, or the second none")
+        grids = " and ".join(f"({describe_axes(each) or 'no axes'})" for each in (axes, b.axes))
+        raise InputError(f"the two sides must have the same axes and values, unlike {grids}")
     by_place = {tuple(result.point[name] for name in axes): result for result in theirs}
     return [by_place[tuple(result.point[name] for name in axes)] for result in ours]
+
+
+def _compared(a: Result, b: Result, metric: str, kind: str) -> Comparison:
+    """Where a side saw no event, the values of the run's ranking say more than its counts."""
+    notes = [f"{each.policy} is unfinished" for each in (a, b) if not each.complete]
+    counted = [each.metrics.get(metric) for each in (a, b)]
+    lacks_events = any(each and each.high and not each.value for each in counted)
+    if lacks_events and metric == a.scenario.cost and (a.refined or b.refined):
+        a, b = a.refined or a, b.refined or b
+        notes.append("from the ranking's values, as one side counted no event")
+    found = compare_pair(a, b, metric, kind)
+    return dataclasses.replace(found, note="; ".join(filter(None, [*notes, found.note])))
+
+
+def _names(a: Result, b: Result) -> list[str]:
+    """Each one's policy, with whatever else tells the two apart."""
+    sides = [each.scenario.as_dict() | each.parameters | {"seed": each.seed} for each in (a, b)]
+    names = []
+    for result, own in zip((a, b), sides, strict=True):
+        words = [f"{name} {as_word(own[name])}" for name in varying(sides)]
+        names.append(f"{result.policy} ({', '.join(words)})" if words else result.policy)
+    return names
 
 
 def compare_each(a: Any, b: Any, metric: str | None, kind: str) -> Comparisons:
@@ -74,9 +100,10 @@ def compare_each(a: Any, b: Any, metric: str | None, kind: str) -> Comparisons:
     if not shared:
         raise InputError("the two results have no metric in common")
     metric = checked("metric", metric or ours[0].scenario.cost, Choice(shared))
-    each = [compare_pair(*pair, metric, kind) for pair in zip(ours, theirs, strict=True)]
+    each = [_compared(*pair, metric, kind) for pair in zip(ours, theirs, strict=True)]
     word = "over" if kind == "ratio" else "minus"
-    title = f"The {metric} of {ours[0].policy} {word} that of {theirs[0].policy}"
+    first, second = _names(ours[0], theirs[0])
+    title = f"The {metric} of {first} {word} that of {second}"
     return Comparisons(each, title, tuple(map(len, getattr(a, "axes", {}).values())))
 
 

@@ -13,7 +13,7 @@ from mcrelay.results.latex_table import latex_table
 from mcrelay.results.loading import load
 from mcrelay.results.matlab import mat_bytes
 from mcrelay.results.routes import RouteResults
-from mcrelay.results.studies import results_of
+from mcrelay.results.studies import Result, results_of
 from mcrelay.results.tidy import tidy_rows
 from mcrelay.results.wording import shared_settings
 from mcrelay.settings import as_word
@@ -46,6 +46,15 @@ def _mat_bytes(source: Any) -> bytes:
     return mat_bytes(results_of(source), getattr(source, "tied", {}))
 
 
+def _fixed_parameters(results: Sequence[Result]) -> list[str]:
+    sentences = []
+    for result in results:
+        fixed = [f"{n} {as_word(v)}" for n, v in result.parameters.items() if n not in result.point]
+        if fixed:
+            sentences.append(f"{result.policy}: {', '.join(fixed)}.")
+    return list(dict.fromkeys(sentences))
+
+
 def _tex_bytes(source: Any, metrics: Sequence[str]) -> bytes:
     if isinstance(source, RouteResults):
         results, settings = (
@@ -55,6 +64,7 @@ def _tex_bytes(source: Any, metrics: Sequence[str]) -> bytes:
     else:
         results = results_of(source)
         settings = shared_settings([result.scenario for result in results])
+        settings += _fixed_parameters(results)
     return latex_table(results, metrics, settings).encode()
 
 

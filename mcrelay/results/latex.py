@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from mcrelay.model.metrics import Estimate
+from mcrelay.results.table import rounded_up
 
 _SIGNS = {
     **{sign: "\\" + sign for sign in "#$%&_{}"},
@@ -107,9 +108,7 @@ def number(value: float, digits: int = _EXACT_DIGITS) -> str:
 
 
 def upper_bound(high: float) -> str:
-    """Rounded up, so that it is still a bound."""
-    step = 10.0 ** (_power(high) - 1)
-    return "{<}" + number(math.ceil(round(high / step, 6)) * step, 2)
+    return "{<}" + number(rounded_up(high), 2)
 
 
 def with_interval(estimate: Estimate) -> str:

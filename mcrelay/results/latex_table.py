@@ -1,5 +1,6 @@
 """Results as a LaTeX `tabular`, with a row a result."""
 
+import itertools
 import math
 import textwrap
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ _NOTES = {
 _METHODS = {"monte-carlo": "simulated", "rare": "rare events"}
 _WRAP_HEADING = textwrap.TextWrapper(18, break_long_words=False).wrap
 _NOTE_LETTERS, _DIGITS_OF_A_NARROW_METRIC = 70, 6
+_PAGE_POINTS, _POINTS_A_METRIC, _POINTS_A_HEADING = 516, 84, 45
+_POINTS_A_LETTER, _MOST_LETTERS = 4.3, 40
 
 
 def _setting(value: Any) -> str:
@@ -79,11 +82,28 @@ def _leading_columns(results: Sequence[Record]) -> list[list[str]]:
     return columns
 
 
+def _metrics_abreast(leading: Sequence[Sequence[str]]) -> int:
+    """As many as fit across two columns of a journal's page."""
+    letters = [min(max(map(len, cells)), _MOST_LETTERS) for _, *cells in leading]
+    taken = sum(max(_POINTS_A_LETTER * count, _POINTS_A_HEADING) + 8 for count in letters)
+    return max(int((_PAGE_POINTS - taken) // _POINTS_A_METRIC), 1)
+
+
+def _tabular(columns: Sequence[Sequence[str]], notes: Sequence[str]) -> list[str]:
+    heading, *rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
+    return [
+        rf"\begin{{tabular}}{{l{'c' * (len(columns) - 1)}}}",
+        *(r"\hline", heading, r"\hline", *rows, r"\hline"),
+        *(rf"\multicolumn{{{len(columns)}}}{{l}}{{\scriptsize {note}}} \\[-4pt]" for note in notes),
+        r"\end{tabular}",
+    ]
+
+
 def latex_table(results: Sequence[Record], names: Sequence[str], settings: Sequence[str]) -> str:
     """A column for each metric in `names`, or the usual ones. `settings` are sentences below."""
     metrics = metrics_of(results)
     usual = [name for name in metrics if name not in DETAILS]
-    columns, cells = _leading_columns(results), []
+    columns, cells = [], []
     for name in [checked("y", name, Choice(tuple(metrics))) for name in names] or usual:
         own = [_cell(result, name, metrics[name]) for result in results]
         columns.append([_heading(metrics[name].heading or title_of(name, metrics[name])), *own])
@@ -92,13 +112,13 @@ def latex_table(results: Sequence[Record], names: Sequence[str], settings: Seque
     if all(result.is_solved for result in results if any(result.metrics.values())):
         notes.append("All values are exact.")
     notes += [note for mark, note in _NOTES.items() if any(mark in cell for cell in cells)]
-    heading, *rows = (" & ".join(row) + r" \\" for row in zip(*columns, strict=True))
+    leading = _leading_columns(results)
+    count = math.ceil(len(columns) / _metrics_abreast(leading))
+    *upper, last = itertools.batched(columns, math.ceil(len(columns) / count), strict=False)
     lines = [
         r"% Made by mcrelay. \input it inside a table or table* environment; it needs no package.",
         r"{\footnotesize\renewcommand{\arraystretch}{1.45}\setlength{\tabcolsep}{4pt}%",
-        rf"\begin{{tabular}}{{l{'c' * (len(columns) - 1)}}}",
-        *(r"\hline", heading, r"\hline", *rows, r"\hline"),
-        *(rf"\multicolumn{{{len(columns)}}}{{l}}{{\scriptsize {note}}} \\[-4pt]" for note in notes),
-        r"\end{tabular}}",
     ]
-    return "\n".join(lines) + "\n"
+    for part in upper:
+        lines += [*_tabular([*leading, *part], []), r"\par\medskip"]
+    return "\n".join([*lines, *_tabular([*leading, *last], notes)]) + "}\n"

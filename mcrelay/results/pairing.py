@@ -34,6 +34,11 @@ class Comparison:
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 
+    def __str__(self) -> str:
+        ends = ["?" if x is None else f"{x:.4g}" for x in (self.value, self.low, self.high)]
+        text = "{} (95% interval: {} to {})".format(*ends)
+        return f"{text}; {self.note}" if self.note else text
+
 
 def in_groups(counts: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[np.float64]]:
     """Replica r joins group r mod 64, so groups match even if the numbers of replicas do not."""
@@ -91,7 +96,7 @@ def _ratio(a: _Ends, b: _Ends, correlation: float) -> dict[str, Any]:
     if not (b[0] or b[2]):
         return {"note": "the second is exactly 0; ask for the difference"}
     if not (a[0] or b[0]):
-        return {"note": "neither saw an event; --auto can see further"}
+        return {"note": "neither saw an event; --auto sees further, down to its floor"}
     low, inverse = _least_ratio(a, b, correlation), _least_ratio(b, a, correlation)
     if not b[0]:
         return {"low": low, "note": "the second saw no event, so this is a lower bound"}

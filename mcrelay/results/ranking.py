@@ -8,7 +8,7 @@ from typing import Any
 
 from mcrelay.model.metrics import Estimate
 from mcrelay.results.pairing import Comparison, compare_pair
-from mcrelay.results.record import Record
+from mcrelay.results.record import PARTS, Record
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Rank:
             "policy": self.policy,
             "method": self.method,
             self.metric: self.estimate and dataclasses.asdict(self.estimate),
+            "over_best": self.over_best and {n: getattr(self.over_best, n) for n in PARTS},
             "tied_with": list(self.tied_with),
         }
 
@@ -46,11 +47,13 @@ def _are_tied(a: Record, b: Record, metric: str) -> bool:
 
 
 def rank(results: Sequence[Record], metric: str) -> tuple[Rank, ...]:
-    """Best first. Those with no value come last, and are tied with none."""
+    """Best first. One that saw no event stands at its upper bound, and one with no value last."""
 
     def order(result: Record) -> tuple[float, float]:
         estimate = result.metrics.get(metric)
-        return (estimate.value, estimate.margin) if estimate else (math.inf, math.inf)
+        if not estimate:
+            return math.inf, math.inf
+        return estimate.value or estimate.high or 0, estimate.margin
 
     ordered = sorted((result.refined or result for result in results), key=order)
     known = [result for result in ordered if result.metrics.get(metric)]

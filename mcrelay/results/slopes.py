@@ -94,7 +94,8 @@ def _shape_problem(slopes: Sequence[Band], bends: Sequence[Band]) -> str | None:
     if bends[0].high < -most:
         return f"it is getting flatter (slopes {history}), towards a lower order or a floor"
     if any(bend.low > most or bend.high < -most for bend in bends):
-        return f"it is still bending (slopes {history}), so go to a higher SNR"
+        state = "is still bending" if bends[0].low > most else "has only just stopped bending"
+        return f"it {state} (slopes {history}), so go to a higher SNR"
     return None
 
 

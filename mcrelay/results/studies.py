@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from mcrelay.model.model import Model
 from mcrelay.model.rule import Rule
 from mcrelay.relay.learners.policy import Policy
 from mcrelay.relay.scenario import Scenario
-from mcrelay.results.axes import Axes, Tied, describe_axes, match_name
+from mcrelay.results.axes import Axes, Tied, describe_axes, match_name, varied
 from mcrelay.results.dataset import to_dataset
 from mcrelay.results.notebook import ranking_html, to_html
 from mcrelay.results.ranking import Rank, rank
@@ -202,18 +202,42 @@ class Sweep(Grid):
             raise InputError(f"this sweep has no policy {policy!r}: {', '.join(self.policies)}")
         return self.policies.index(policy)
 
+    def _places(self, values: dict[str, Any]) -> dict[str, int]:
+        """For each axis that these settings name or move with, the place that has their values."""
+        places = {}
+        values = {match_name(name, varied(self.axes, self.tied)): values[name] for name in values}
+        for axis, own in self.axes.items():
+            columns = varied({axis: own}, self.tied)
+            if not (asked := {n: as_word(values.pop(n)) for n in columns if n in values}):
+                continue
+            rows = [{n: as_word(columns[n][place]) for n in asked} for place in range(len(own))]
+            if rows.count(asked) != 1:
+                wanted = " and ".join(f"{name} of {text}" for name, text in asked.items())
+                known = ", ".join(" with ".join(row.values()) for row in rows)
+                how_many = "more than one" if asked in rows else "no"
+                raise InputError(f"this sweep has {how_many} {wanted}: {known}")
+            places[axis] = rows.index(asked)
+        for name in values:
+            raise InputError(f"this sweep has no axis {name}: {', '.join(self.axes)}")
+        return places
+
     def at(self, policy: str | None = None, **point: Any) -> Result:
         """One policy's result at one point, as in `at("max-link", snr_db=30)`."""
-        point = {match_name(name, self.axes): value for name, value in point.items()}
-        if point.keys() != self.axes.keys():
+        if (places := self._places(point)).keys() != self.axes.keys():
             raise InputError(f"a point needs a value for each of {', '.join(self.axes)}")
-        place = [0 if policy is None and len(self.policies) == 1 else self._position(str(policy))]
-        for name, values in self.axes.items():
-            texts, text = [as_word(value) for value in values], as_word(point[name])
-            if text not in texts:
-                raise InputError(f"this sweep has no {name} of {text}: {', '.join(texts)}")
-            place.append(texts.index(text))
-        return self.results[int(np.ravel_multi_index(place, self.shape))]
+        row = 0 if policy is None and len(self.policies) == 1 else self._position(str(policy))
+        return self.results[int(np.ravel_multi_index([row, *places.values()], self.shape))]
+
+    def where(self, **values: Any) -> Self:
+        """The sweep with some axes held at one value, as in `where(label="near")`."""
+        places = self._places(values)
+        axes = {name: self.axes[name] for name in self.axes if name not in places}
+        tied = {name: self.tied[name] for name in self.tied if name in axes}
+        indices = np.arange(len(self)).reshape(self.shape)
+        kept = indices[:, *[places.get(name, slice(None)) for name in self.axes]].ravel()
+        results = [self.results[index] for index in kept]
+        results = [replace(r, point={n: r.point[n] for n in varied(axes, tied)}) for r in results]
+        return replace(self, results=results, axes=axes, tied=tied)
 
     def array(
         self, metric: str, policy: str | None = None, part: str = "value"

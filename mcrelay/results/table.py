@@ -39,19 +39,27 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits - 1}e}".replace("e-0", "e-").replace("e+0", "e+")
 
 
+def rounded_up(high: float) -> float:
+    """To two digits, so that it is still a bound."""
+    step = 10.0 ** (math.floor(math.log10(high)) - 1)
+    return math.ceil(round(high / step, 6)) * step
+
+
 def with_margin(estimate: Estimate | None, digits: str = "") -> str:
     """The value, to the digits that its interval supports, and that interval."""
     if estimate is None:
         return "-"
     value, margin = estimate.value, estimate.margin
     if not value:
-        return f"<{number(estimate.high, 2)}" if estimate.high and not estimate.low else "0"
+        if estimate.low and estimate.low < 0:
+            return f"0 +-{number(margin, 2)}"
+        return f"<{number(rounded_up(estimate.high), 2)}" if estimate.high else "0"
     if not 0 < margin < math.inf:
         return format(value, digits) if digits else number(value, 4)
     if (share := margin / abs(value)) >= 1:
         if estimate.low is None or estimate.high is None or estimate.low < 0:
             return f"{number(value, 2)} +-{number(margin, 2)}"
-        return f"{number(value, 2)} (<{number(estimate.high, 2)})"
+        return f"{number(value, 2)} (<{number(rounded_up(estimate.high), 2)})"
     decades = -math.floor(math.log10(max(share, 1e-5)))
     text = format(value, digits) if digits else number(value, min(decades + 1, 6))
     return f"{text.rstrip('.')} +-{max(share, 1e-4):.{min(max(decades - 2, 0), 2)}%}"
@@ -78,11 +86,24 @@ def _block(results: Sequence[Record], metrics: dict[str, Metric]) -> str:
 
 def _multiple(ratio: Comparison | None) -> str:
     def rounded(value: float) -> str:
-        return f"{float(f'{value:.2g}'):,.0f}" if 100 <= value < 1e12 else number(value)
+        if 100 <= value < 1e6:
+            return f"{float(f'{value:.2g}'):,.0f}"
+        return number(value, 3 if value < 100 else 2)
 
-    if ratio and ratio.value is not None:
+    if not (ratio and ratio.low):
+        return "-"
+    if ratio.value is None or ratio.high is None:
+        return f"over {rounded(ratio.low)}" if ratio.low > 1 else "-"
+    if ratio.high - ratio.low < 1e-3 * ratio.value:
         return rounded(ratio.value)
-    return f"over {rounded(ratio.low)}" if ratio and ratio.low and ratio.low > 1 else "-"
+    return f"{rounded(ratio.value)} ({rounded(ratio.low)} to {rounded(ratio.high)})"
+
+
+def _ties(each: Rank, ranking: Sequence[Rank]) -> str:
+    if len(each.tied_with) < 2:
+        return "".join(f"cannot be told apart from {name}" for name in each.tied_with)
+    places = [str(n) for n, other in enumerate(ranking, 1) if other.policy in each.tied_with]
+    return f"cannot be told apart from {', '.join(places)}"
 
 
 def format_ranking(ranking: Sequence[Rank]) -> str:
@@ -95,10 +116,10 @@ def format_ranking(ranking: Sequence[Rank]) -> str:
         is_solved = each.method == "exact" and each.estimate.margin < 1e-4 * each.estimate.value
         cost = number(each.estimate.value, 4) if is_solved else with_margin(each.estimate)
         multiple = _multiple(each.over_best) if place > 1 else "1"
-        ties = f"cannot be told apart from {', '.join(each.tied_with)}" if each.tied_with else ""
+        shown = f"{place}?" if each.tied_with else str(place)
         is_longer = each.is_refined and each.method == "monte-carlo"
         found_by = "counted in a longer run" if is_longer else _FOUND_BY[each.method]
-        rows.append([str(place), each.policy, cost, multiple, found_by, ties])
+        rows.append([shown, each.policy, cost, multiple, found_by, _ties(each, ranking)])
     return f"Ranking by {metric}, best first\n{aligned(rows)}"
 
 

@@ -54,7 +54,10 @@ def _labelled(
     for label, case in cases.items():
         if not isinstance(case, Mapping):
             raise SettingError("case", label, 'must be a table of settings, such as {"relays": 2}')
-        cleaned = [axis_values(name, [value], owners) for name, value in case.items()]
+        try:
+            cleaned = [axis_values(name, [value], owners) for name, value in case.items()]
+        except SettingError as error:
+            raise SettingError("case", [label, error.value], error.problem) from None
         if any(len(values) != 1 for _, values in cleaned) or len(dict(cleaned)) < len(case):
             raise SettingError("case", label, "must give one value to each of its settings")
         changes.append({name: values[0] for name, values in cleaned})
@@ -85,7 +88,7 @@ def make_tied_axes(
         else:
             ((name, own),), followers = make_axes({key: values}, owners).items(), {}
         for repeated in taken & {name, *followers}:
-            raise SettingError("vary", repeated, "is given twice")
+            raise SettingError("vary", repeated, "is given twice, as an axis or in the cases")
         taken |= {name, *followers}
         axes[name] = own
     if LABEL in tied and any(LABEL in owner.names() for owner in owners):

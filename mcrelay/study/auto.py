@@ -20,6 +20,7 @@ from mcrelay.model.metrics import ZERO, Estimate
 from mcrelay.model.rule import BATCH
 from mcrelay.progress import Progress
 from mcrelay.relay.learners.catalogue import DEEP
+from mcrelay.relay.metrics import in_line_with_waste
 from mcrelay.relay.rare.sizes import rare_lead
 from mcrelay.relay.refusals import can_run
 from mcrelay.relay.scenario import Scenario
@@ -183,12 +184,15 @@ class Auto:
             if estimate and estimate != ZERO
             if self._options.is_precise(estimate) or not rare.values.get(name)
         }
-        has_gaps = any(
-            not rare.values.get(n) for n in kept if not self._options.is_precise(kept[n])
-        )
-        notes = rare.notes if has_gaps or not all((rare.values | kept).values()) else ()
-        notes += (f"from plain counts: {', '.join(kept)}",) if kept else ()
-        return dataclasses.replace(rare, values=rare.values | kept, notes=notes)
+        values = rare.values | kept
+        if isinstance(self._result.scenario, Scenario):
+            values = in_line_with_waste(values)
+        doubted = [name for name in values if not rare.values.get(name)]
+        is_lacking = any(not values[n] or n in self._options.unmet(values) for n in doubted)
+        named = [name for name in kept if values[name] == kept[name]]
+        notes = rare.notes if is_lacking else ()
+        notes += (f"from plain counts: {', '.join(named)}",) if named else ()
+        return dataclasses.replace(rare, values=values, notes=notes)
 
     def _last_resort(self, progress: Progress) -> Findings:
         found = self._plain(_LAST_RESORT_OVER_TRIAL * self._trial_slots, progress)

@@ -38,7 +38,7 @@ def on_noise(goal: Goal, candidates: Sequence[Result]) -> Iterator[str]:
     elif len(others) > 1 and sum(goal.are_alike(best, each) for each in others) > len(others) / 2:
         advice = "" if best.is_solved else ", or it needs more slots"
         yield (
-            f"over half of the ranges give about the same {goal.metric} as the best: there, the "
+            f"most of the values tried give about the same {goal.metric} as the best: there, the "
             f"parameters have little effect on it{advice}"
         )
 
