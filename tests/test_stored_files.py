@@ -25,8 +25,7 @@ def includes(now, then):
     "stem",
     [
         *[FORMAT_1 / name for name in ("run", "solve", "rules", "sweep")],
-        FORMAT_2 / "run",
-        FORMAT_2 / "sweep",
+        *[FORMAT_2 / name for name in ("run", "sweep", "ranked", "cases")],
     ],
     ids=lambda stem: f"{stem.parent.name}/{stem.name}",
 )
@@ -34,6 +33,14 @@ def test_results_show_what_they_showed(stem):
     shown = json.loads(stem.with_suffix(".json").read_text())["results"]
     for result, then in zip(load(stem.with_suffix(".h5")), shown, strict=True):
         assert includes(json.loads(json.dumps(result.as_dict())), then)
+
+
+def test_a_ranking_and_tied_axes_come_back():
+    for name, part in (("ranked", "ranking"), ("cases", "tied")):
+        shown = json.loads((FORMAT_2 / f"{name}.json").read_text())[part]
+        assert json.loads(json.dumps(load(FORMAT_2 / f"{name}.h5").as_dict()[part])) == shown
+    assert all(result.group_counts for result in load(FORMAT_2 / "cases.h5"))
+    assert load(FORMAT_2 / "ranked.h5")[0].delay_distribution[1].sum() == pytest.approx(1)
 
 
 def test_stored_policies_act_as_they_did():
