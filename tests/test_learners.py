@@ -135,6 +135,17 @@ def test_where_no_table_fits_dql_learns_and_tql_gives_its_size():
         train(scenario, "tql")
 
 
+@pytest.mark.parametrize("hidden", [(64, 64), (5, 3)])
+def test_exploring_follows_every_weight_as_it_changes(hidden):
+    rng = np.random.default_rng(0)
+    network = MLP.initialised((9, *hidden, 7), rng)
+    environment = NetworkEnvironment(Scenario(snr_db=15), episode_steps=2000, seed=0)
+    for _ in range(5):
+        steps = environment.collect(network, epsilon=0.0)
+        assert (steps.actions == network(steps.states).argmax(axis=0)).all()
+        network.parameters[:] = rng.normal(size=len(network.parameters))
+
+
 def test_divergence_is_an_error_not_a_policy():
     with pytest.raises(DivergenceError, match="learning rate"):
         train(Scenario(), "dql-paper", learning_rate=1, hidden=(1024, 1024), episodes=300)

@@ -93,6 +93,8 @@ def test_overlapping_sets_of_trainings_are_told_apart_by_rank_and_seldom_by_chan
 
     alike = [below(trainings(0), trainings(0)) for _ in range(200)]
     assert alike.count(DIFFER) >= 200 * 0.95 - 3 * (200 * 0.95 * 0.05) ** 0.5
+    flat = [falling([trainings(0) for _ in range(6)]) for _ in range(40)]
+    assert flat.count(FAILS) <= 40 * 0.025 + 3 * (40 * 0.025) ** 0.5
     assert [below(trainings(0), trainings(2)) for _ in range(20)].count(HOLDS) >= 16
 
 

@@ -69,7 +69,7 @@ def _measure(request: Request, folder: Path, command: str, workers: Workers) -> 
             # A run this long should show life in a log too, where there are no bars.
             if activity not in announced and not sys.stderr.isatty():
                 announced.add(activity)
-                say(f"{activity.capitalize()}.")
+                say(f"{activity[0].upper()}{activity[1:]}.")
             progress(activity, done, total)
 
         measured = Measuring(plan, request.seed, folder, command, workers, announce).run()

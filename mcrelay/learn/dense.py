@@ -52,4 +52,6 @@ class Dense(Part):
             for tile in long_range(tiles):
                 self._rows(layer, source, target, _TILE * tile, _TILE)
             if rest:
-                self._rows(layer, source, target, _TILE * tiles, rest)
+                # In a loop, as a weight at a fixed index would be read only once, as a setting is.
+                for zero in long_range(1):
+                    self._rows(layer, source, target, _TILE * tiles + zero, rest)

@@ -1,5 +1,6 @@
 """The paper's claims, and what the measurements make of each."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,8 @@ class Trend(Claim):
         """Each point against the one before."""
         (curve,) = curves
         pairs = zip(curve, curve[1:], strict=False)
-        return [None, *[below(a, b) if self.rises else below(b, a) for a, b in pairs]]
+        ordered = [(a, b) if self.rises else (b, a) for a, b in pairs]
+        return [None, *[below(*pair, among=math.comb(len(curve), 2)) for pair in ordered]]
 
     def verdict(self, *curves: Curve) -> Verdict:
         return falling(curves[0][::-1] if self.rises else curves[0])
@@ -85,7 +87,8 @@ class Lead(Claim):
         return DQL, self.rival
 
     def steps(self, *curves: Curve) -> list[Verdict | None]:
-        return [below(own, rival, self.times) for own, rival in zip(*curves, strict=True)]
+        pairs = list(zip(*curves, strict=True))
+        return [below(own, rival, self.times, len(pairs)) for own, rival in pairs]
 
     def verdict(self, *curves: Curve) -> Verdict:
         return (somewhere if self.at_any_point else everywhere)(filter(None, self.steps(*curves)))

@@ -93,7 +93,7 @@ class Report:
 
     def _method(self) -> dict[str, str]:
         seeds, outer = self.plan.train_seeds, left_out(self.plan.train_seeds)
-        spanned = f"all but the {outer} lowest and highest" if outer else "all"
+        spanned = f"all but {outer} at each end" if outer else "all"
         return {
             "Run": f"seed {self.seed}; {seeds} trainings at each point, each measured to within "
             f"{self.plan.precision:.0%} by the cheapest method. DQL is {DQL}.",
@@ -101,7 +101,7 @@ class Report:
             f"interval that spans {spanned} of the trainings' own 95% intervals. <x: no events (in "
             "the median training), and x is the interval's upper end.",
             "Rule": "One value is below another if their intervals do not meet or, between two "
-            "sets of trainings, if a rank test says so at 95%. A claim holds if all of its "
+            "sets of trainings, if a rank test says so. A claim holds if all of its "
             "comparisons do, fails if any is reversed, and otherwise cannot be resolved. A trend "
             "compares every pair of points.",
             "Checks": "Each claim is judged again, at all of its points, with other stall limits "

@@ -56,7 +56,7 @@ def median(sample: Sample) -> Estimate | None:
     return Estimate(statistics.median(each.value for each in known), lows[outer], highs[-1 - outer])
 
 
-def _is_below(smaller: Sample, larger: Sample, times: float) -> bool:
+def _is_below(smaller: Sample, larger: Sample, times: float, tail: float) -> bool:
     if _ends(median(smaller))[1] * times < _ends(median(larger))[0]:
         return True
     if min(len(smaller), len(larger)) < 2 or not (median(smaller) and median(larger)):
@@ -65,7 +65,7 @@ def _is_below(smaller: Sample, larger: Sample, times: float) -> bool:
 
     # Each training is taken at the end of its interval that is worst for the statement.
     highs, lows = [_ends(each)[1] * times for each in smaller], [_ends(each)[0] for each in larger]
-    return bool(mannwhitneyu(highs, lows, alternative="less", method="exact").pvalue <= _TAIL)
+    return bool(mannwhitneyu(highs, lows, alternative="less", method="exact").pvalue <= tail)
 
 
 def _decide(is_true: bool, is_false: bool, *samples: Sample) -> Verdict:
@@ -80,9 +80,13 @@ def _decide(is_true: bool, is_false: bool, *samples: Sample) -> Verdict:
     return Verdict.IMPRECISE
 
 
-def below(smaller: Sample, larger: Sample, times: float = 1) -> Verdict:
-    """Whether `smaller` lies below `larger`, by at least a factor of `times`."""
-    is_true, is_false = _is_below(smaller, larger, times), _is_below(larger, smaller, 1 / times)
+def below(smaller: Sample, larger: Sample, times: float = 1, among: int = 1) -> Verdict:
+    """Whether `smaller` lies below `larger`, by at least a factor of `times`.
+
+    One reversal `among` many comparisons fails a claim, so they share the chance of a false one.
+    """
+    is_true = _is_below(smaller, larger, times, _TAIL)
+    is_false = _is_below(larger, smaller, 1 / times, _TAIL / among)
     return _decide(is_true, is_false, smaller, larger)
 
 
@@ -107,4 +111,5 @@ def somewhere(verdicts: Iterable[Verdict]) -> Verdict:
 
 def falling(curve: Sequence[Sample]) -> Verdict:
     """Whether each point is below all before it: a slow rise may show only between far ones."""
-    return everywhere(below(later, earlier) for earlier, later in itertools.combinations(curve, 2))
+    pairs = list(itertools.combinations(curve, 2))
+    return everywhere(below(later, earlier, among=len(pairs)) for earlier, later in pairs)
