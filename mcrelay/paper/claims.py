@@ -147,7 +147,7 @@ class Finding:
     def depends_on(self, setting: str) -> bool:
         """A check that was too coarse to decide shows no dependence."""
         others = self.variants[setting].values()
-        return any(each not in (self.verdict, Verdict.IMPRECISE) for each in others)
+        return any(str(each) != str(self.verdict) for each in others if each != Verdict.IMPRECISE)
 
 
 def judge(
