@@ -80,6 +80,7 @@ def test_the_flags_and_a_study_file_give_the_same_grid(cli):
         ("--case a relays", "NAME=VALUE"),
         ("--case a relays=2 --vary relays 3 4", "given twice"),
         ("--case a realys=2", "--case a realys: only"),
+        ("--case a realys=2", "did you mean relays"),
         ("--case a relays=0", "from 1 to 64"),
     ],
 )

@@ -204,8 +204,8 @@ class Sweep(Grid):
 
     def _places(self, values: dict[str, Any]) -> dict[str, int]:
         """For each axis that these settings name or move with, the place that has their values."""
-        places = {}
-        values = {match_name(name, varied(self.axes, self.tied)): values[name] for name in values}
+        places, names = {}, varied(self.axes, self.tied)
+        values = {match_name(name, names): value for name, value in values.items()}
         for axis, own in self.axes.items():
             columns = varied({axis: own}, self.tied)
             if not (asked := {n: as_word(values.pop(n)) for n in columns if n in values}):
@@ -235,8 +235,8 @@ class Sweep(Grid):
         tied = {name: self.tied[name] for name in self.tied if name in axes}
         indices = np.arange(len(self)).reshape(self.shape)
         kept = indices[:, *[places.get(name, slice(None)) for name in self.axes]].ravel()
-        results = [self.results[index] for index in kept]
-        results = [replace(r, point={n: r.point[n] for n in varied(axes, tied)}) for r in results]
+        names, results = varied(axes, tied), [self.results[index] for index in kept]
+        results = [replace(each, point={n: each.point[n] for n in names}) for each in results]
         return replace(self, results=results, axes=axes, tied=tied)
 
     def array(

@@ -188,7 +188,8 @@ class Auto:
         if isinstance(self._result.scenario, Scenario):
             values = in_line_with_waste(values)
         doubted = [name for name in values if not rare.values.get(name)]
-        is_lacking = any(not values[n] or n in self._options.unmet(values) for n in doubted)
+        unmet = self._options.unmet(values)
+        is_lacking = any(not values[name] or name in unmet for name in doubted)
         named = [name for name in kept if values[name] == kept[name]]
         notes = rare.notes if is_lacking else ()
         notes += (f"from plain counts: {', '.join(named)}",) if named else ()
